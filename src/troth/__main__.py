@@ -1,0 +1,3 @@
+from troth.cli import main
+
+main(prog_name="troth")

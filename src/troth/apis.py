@@ -5,11 +5,11 @@ from __future__ import annotations
 import hashlib
 import importlib
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from troth.errors import unknown
 from troth.spec import Spec, load_folder
@@ -25,15 +25,15 @@ class Api:
 
     name: str
     folder: Path
-    package: str
+    package: str = field(compare=False)
 
     @cached_property
     def spec(self) -> Spec:
         return load_folder(self.folder)
 
     @cached_property
-    def mock(self) -> Mock[Any]:
-        mock: Mock[Any] = importlib.import_module(f"{self.package}.mocks.{self.name}").mock
+    def mock(self) -> Mock:
+        mock: Mock = importlib.import_module(f"{self.package}.mocks.{self.name}").mock
         return mock
 
     @cached_property
@@ -44,7 +44,10 @@ class Api:
 
 def catalogue(project: Path | None = None) -> dict[str, Api]:
     """Every API that has a name. One in the project hides a built-in one of the same name."""
-    return {**_built_in(), **(_in_project(project.resolve()) if project else {})}
+    built_in = _built_in()
+    own = _in_project(project.resolve()) if project else {}
+    # In a checkout of troth itself, the project's folders are the built-in ones.
+    return built_in | {name: api for name, api in own.items() if api not in built_in.values()}
 
 
 def find_api(name: str, project: Path | None = None) -> Api:
@@ -56,7 +59,7 @@ def find_api(name: str, project: Path | None = None) -> Api:
 
 @cache
 def _built_in() -> dict[str, Api]:
-    return _apis_under(Path(importlib.import_module("troth.specs").__path__[0]), "troth")
+    return _apis_under(Path(importlib.import_module("troth.specs").__path__[0]).resolve(), "troth")
 
 
 @cache

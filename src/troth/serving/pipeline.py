@@ -1,0 +1,176 @@
+"""From a request to its reply: route, authenticate, validate, handle, and check what leaves."""
+
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from urllib.parse import unquote
+
+from troth.errors import TrothError
+from troth.jsontext import Json, encode
+from troth.serving import faults
+from troth.serving.mock import Call, Handler, Middleware, Mock, Proceed
+from troth.serving.replies import Connection, Event, Refusal, Reply
+from troth.spec import Operation, Problem, Spec, media
+from troth.spec.replies import frame_problems, message_problems, reply_problems
+from troth.spec.requests import read_request
+
+log = logging.getLogger("troth.mock")
+
+
+class OffSpec(Exception):
+    """The mock was about to send what its own spec forbids."""
+
+    def __init__(self, problems: list[Problem]) -> None:
+        super().__init__("the reply breaks the spec: " + "; ".join(map(str, problems)))
+
+
+def route(mock: Mock, call: Call) -> Handler:
+    """Fill in the call's operation, inputs and faults, and return what will answer it."""
+    request, spec = call.request, call.world.spec
+    handler: Handler = partial(_not_found, mock)
+    for path in _readings(spec, request.path):
+        if found := spec.router.find(request.method, path):
+            call.operation, variables = found
+            request.path = path
+            call.inputs = read_request(spec, call.operation, request, variables)
+            handler = partial(_operate, mock, call.operation)
+            break
+        if page := mock.pages.find(request.method, path):
+            handler, variables = page
+            call.inputs.path = {name: unquote(value) for name, value in variables.items()}
+            break
+    try:
+        call.faults = call.world.faults.take(call.operation, request.headers.get(faults.HEADER, ""))
+    except TrothError as error:
+        message = f"X-Troth-Fault: {error}"
+        return lambda call, _: _refuse_as_usual(mock, call, 400, message)
+    return handler
+
+
+async def answer(mock: Mock, call: Call, handler: Handler) -> Reply:
+    chosen = (mock.variants[name].middleware for name in sorted(call.world.conditions.variants))
+    proceed: Proceed = partial(_handle, mock, handler)
+    for middleware in reversed([*filter(None, chosen), *mock.middleware]):
+        proceed = partial(_through, middleware, proceed)
+    try:
+        return await proceed(call)
+    except Exception as error:
+        log.exception("The mock failed on %s %r", call.request.method, call.request.path)
+        return _refuse_as_usual(mock, call, 500, f"The mock has a bug: {error}")
+
+
+def _through(middleware: Middleware, proceed: Proceed, call: Call) -> Awaitable[Reply]:
+    return middleware(call, proceed)
+
+
+async def _handle(mock: Mock, handler: Handler, call: Call) -> Reply:
+    try:
+        result = handler(call, None)
+        reply = result if isinstance(result, Reply) else await result
+    except Refusal as refusal:
+        reply = mock.refuse(call, refusal)
+    reply.headers = call.reply_headers | reply.headers
+    if call.operation:
+        _check(call.world.spec, call.operation, reply)
+    return reply
+
+
+def _readings(spec: Spec, path: str) -> list[str]:
+    """The path without each base path that it starts with."""
+    return [path[len(base) :] or "/" for base in spec.base_paths if (path + "/").startswith(base + "/")]
+
+
+def _operate(mock: Mock, operation: Operation, call: Call, _: None) -> Reply | Awaitable[Reply]:
+    _authenticate(mock, operation, call)
+    account = call.credential.account if call.credential else None
+    mock.admit(call, account)
+    for name in call.faults:
+        if name in mock.refusals:
+            raise mock.refusals[name](call)
+        if status := call.world.faults.known[name].status:
+            raise mock.usual_refusal(call, status)
+    if call.inputs.problems and (refusal := mock.refuse_invalid(call, call.inputs.problems)):
+        raise refusal
+    return mock.handler(operation)(call, account)
+
+
+def _authenticate(mock: Mock, operation: Operation, call: Call) -> None:
+    offered = False
+    for schemes in filter(None, operation.security):
+        tokens = [scheme.credential(call.request) for scheme in schemes]
+        known = [
+            mock.identify(call, s, token) if token else None for s, token in zip(schemes, tokens, strict=True)
+        ]
+        if all(known):
+            call.credential = known[0]
+            return
+        offered = offered or any(scheme.offered(call.request) is not None for scheme in schemes)
+    # Where a credential is optional, a bad one is still refused.
+    if operation.secured or offered:
+        raise mock.usual_refusal(call, 401)
+
+
+def _not_found(mock: Mock, call: Call, _: None) -> Reply:
+    spec, request = call.world.spec, call.request
+    allowed = ", ".join(
+        method for path in _readings(spec, request.path) for method in spec.router.methods(path)
+    )
+    if not allowed:
+        return _refuse_as_usual(mock, call, 404, "No operation has this path.")
+    call.reply_headers["Allow"] = allowed
+    return _refuse_as_usual(mock, call, 405, f"This path takes {allowed}.")
+
+
+def _refuse_as_usual(mock: Mock, call: Call, status: int, message: str) -> Reply:
+    refusal = mock.usual_refusal(call, status)
+    refusal.message = message
+    return mock.refuse(call, refusal)
+
+
+def _check(spec: Spec, operation: Operation, reply: Reply) -> None:
+    response = operation.response(reply.status)
+    # A document may leave out a refusal that no server can avoid, such as 400 or 401.
+    if response is None and reply.status >= 400:
+        return
+    headers = {name.lower(): value for name, value in reply.headers.items()} | {
+        "content-type": reply.media_type
+    }
+    body = None if reply.events or reply.converse else reply.content()
+    if problems := reply_problems(spec, operation, reply.status, headers, body):
+        raise OffSpec(problems)
+    if (
+        reply.events
+        and response
+        and (stream := media.select(response.content, media.essence(reply.media_type)))
+    ):
+        reply.events = _checked_events(partial(frame_problems, spec, stream), reply.events)
+    if converse := reply.converse:
+        reply.converse = lambda connection: converse(_CheckedConnection(spec, operation, connection))
+
+
+async def _checked_events(
+    check: Callable[[str, str], list[Problem]], events: AsyncIterator[Event | bytes]
+) -> AsyncIterator[Event | bytes]:
+    async for event in events:
+        if isinstance(event, Event) and (problems := check(event.name or "message", event.text)):
+            raise OffSpec(problems)
+        yield event
+
+
+class _CheckedConnection:
+    def __init__(self, spec: Spec, operation: Operation, connection: Connection) -> None:
+        self._check = partial(message_problems, spec, operation, "server")
+        self._connection = connection
+
+    async def send(self, message: Json) -> None:
+        if not isinstance(message, bytes):
+            text = message if isinstance(message, str) else encode(message).decode()
+            if problems := self._check(text):
+                raise OffSpec(problems)
+        await self._connection.send(message)
+
+    async def receive(self) -> str | bytes | None:
+        return await self._connection.receive()
+
+    async def close(self, code: int = 1000) -> None:
+        await self._connection.close(code)

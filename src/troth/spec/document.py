@@ -1,17 +1,24 @@
 """A document's operations, read into plain objects."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from troth.errors import unknown
 from troth.jsontext import Json, encode
 from troth.spec import media, pointers
-from troth.spec.routing import Router, base_paths
+from troth.spec.flaws import Flaw, Origins
+from troth.spec.forms import Encoding
+from troth.spec.grammar import operations_of
+from troth.spec.routing import Router, base_paths, server_paths
 from troth.spec.schemas import Schemas
 from troth.spec.security import Scheme, read_schemes
+from troth.spec.styles import Style
 
-METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+# The standard describes these elsewhere, and says to ignore them as parameters.
+_RESERVED_HEADERS = ("accept", "content-type", "authorization")
 
 
 @dataclass(frozen=True)
@@ -20,14 +27,38 @@ class Part:
 
     pointer: str
     raw: dict[str, Json]
+    media_type: str = field(default="", kw_only=True)  # if that is what it is
+
+    @cached_property
+    def _carrier(self) -> tuple[str, dict[str, Json]]:
+        """A parameter or a header may have its schema inside `content`."""
+        for name, described in self.raw.get("content", {}).items():
+            return pointers.join(self.pointer, "content", name), described
+        return self.pointer, self.raw
 
     @property
     def schema(self) -> Json:
-        return self.raw.get("schema", {})
+        return self._carrier[1].get("schema", {})
 
     @cached_property
     def schema_pointer(self) -> str | None:
-        return pointers.join(self.pointer, "schema") if "schema" in self.raw else None
+        pointer, raw = self._carrier
+        return pointers.join(pointer, "schema") if "schema" in raw else None
+
+    @cached_property
+    def item_pointer(self) -> str | None:
+        """The schema of each event or line of a stream."""
+        return pointers.join(self.pointer, "itemSchema") if "itemSchema" in self.raw else None
+
+    @cached_property
+    def encoding(self) -> dict[str, Encoding]:
+        """How the fields of a form are spelled."""
+        return {name: Encoding.of(name, raw) for name, raw in self._carrier[1].get("encoding", {}).items()}
+
+    @cached_property
+    def style(self) -> Style:
+        """How a header is spelled."""
+        return Style.of("", "header", self.raw)
 
     @property
     def required(self) -> bool:
@@ -38,6 +69,14 @@ class Part:
 class Parameter(Part):
     name: str
     where: str
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.where, self.name.lower() if self.where == "header" else self.name
+
+    @cached_property
+    def style(self) -> Style:
+        return Style.of(self.name, self.where, self.raw)
 
 
 @dataclass(frozen=True)
@@ -65,6 +104,14 @@ class Operation:
         """Whether a caller with no credential must be refused."""
         return bool(self.security) and all(self.security)
 
+    @cached_property
+    def query_names(self) -> frozenset[str]:
+        """The names in a query that are spoken for, and so belong to no free-form object."""
+        keys = [
+            scheme.parameter for schemes in self.security for scheme in schemes if scheme.where == "query"
+        ]
+        return frozenset([*keys, *(each.name for each in self.parameters if each.where == "query")])
+
     def response(self, status: int) -> Response | None:
         found = self.responses.get
         return found(str(status)) or found(f"{status // 100}XX") or found("default")
@@ -73,20 +120,29 @@ class Operation:
 class Spec:
     """An OpenAPI 3.1 document whose references are all local."""
 
-    def __init__(self, document: Json) -> None:
+    def __init__(self, document: Json, origins: Origins | None = None, files: Sequence[Path] = ()) -> None:
         self.document = document
+        self.origins = origins or Origins()
+        self.files = list(files)  # the local ones that it was read from
         self.schemas = Schemas(document)
         self.schemes = read_schemes(document)
-        self.base_paths = base_paths(document.get("servers", []))
+        servers = list(document.get("servers", ()))
+        self.base_path = server_paths(servers[0])[0] if servers else ""  # the one to show to people
         self.operations: dict[str, Operation] = {}
         self.router: Router[Operation] = Router()
         for path in document.get("paths", {}):
             item_pointer, item = pointers.follow(document, pointers.join("#/paths", path))
-            for method in METHODS:
-                if method in item:
-                    operation = self._read_operation(path, method, item_pointer)
-                    self.operations[operation.id] = operation
-                    self.router.add(operation.method, path, operation)
+            for method, keys, raw in operations_of(item):
+                operation = self._read_operation(path, method, item_pointer, keys)
+                self.operations[operation.id] = operation
+                self.router.add(method, path, operation)
+                servers += raw.get("servers") or item.get("servers", ())
+        self.base_paths = base_paths(servers)
+
+    @cached_property
+    def flaws(self) -> list[Flaw]:
+        """What was wrong in the document, and left out or mended. For wrong examples, see `example_flaws`."""
+        return self.origins.flaws(self.origins.noted)
 
     @property
     def title(self) -> str:
@@ -105,17 +161,19 @@ class Spec:
             raise unknown("operation", name, self.operations)
         return self.operations[name]
 
-    def _read_operation(self, path: str, method: str, item_pointer: str) -> Operation:
-        pointer = pointers.join(item_pointer, method)
+    def _read_operation(self, path: str, method: str, item_pointer: str, keys: tuple[str, ...]) -> Operation:
+        pointer = pointers.join(item_pointer, *keys)
         raw = pointers.look_up(self.document, pointer)
         body_pointer, body = self._follow(pointer, "requestBody") if "requestBody" in raw else ("", {})
         parameters = {
-            (p.where, p.name): p for p in self._parameters(item_pointer) + self._parameters(pointer)
+            p.key: p
+            for p in self._parameters(item_pointer) + self._parameters(pointer)
+            if p.where != "header" or p.name.lower() not in _RESERVED_HEADERS
         }
         security = raw.get("security", self.document.get("security", []))
         return Operation(
-            id=raw.get("operationId") or f"{method.upper()} {path}",
-            method=method.upper(),
+            id=raw.get("operationId") or f"{method} {path}",
+            method=method,
             path=path,
             pointer=pointer,
             raw=raw,
@@ -127,7 +185,7 @@ class Spec:
                 for status in raw.get("responses", {})
                 if not status.startswith("x-")
             },
-            security=[[self.schemes[name] for name in alternative] for alternative in security],
+            security=[[self.schemes[name] for name in names if name in self.schemes] for names in security],
         )
 
     def _parameters(self, owner: str) -> list[Parameter]:
@@ -137,12 +195,16 @@ class Spec:
 
     def _response(self, operation: str, status: str) -> Response:
         pointer, raw = self._follow(operation, "responses", status)
-        headers = {name: Part(*self._follow(pointer, "headers", name)) for name in raw.get("headers", {})}
+        names = [name for name in raw.get("headers", {}) if name.lower() != "content-type"]
+        headers = {name: Part(*self._follow(pointer, "headers", name)) for name in names}
         return Response(pointer, self._content(pointer, raw), headers)
 
     def _content(self, pointer: str, owner: Json) -> dict[str, Part]:
-        types = owner.get("content", {})
-        return {media.essence(name): Part(*self._follow(pointer, "content", name)) for name in types}
+        types = {media.essence(name): name for name in owner.get("content", {})}
+        return {
+            essence: Part(*self._follow(pointer, "content", name), media_type=essence)
+            for essence, name in types.items()
+        }
 
     def _follow(self, pointer: str, *keys: str | int) -> tuple[str, Json]:
         return pointers.follow(self.document, pointers.join(pointer, *keys))

@@ -1,29 +1,77 @@
-"""Reading a document and its errata from disk."""
+"""From what the user names to a `Spec`: read, bundle, apply overlays, mend and upgrade."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
-
-import yaml
-import yamlcore
+from urllib.parse import urljoin
 
 from troth.errors import TrothError
-from troth.jsontext import Json, decode
+from troth.jsontext import Json
+from troth.spec import limits
+from troth.spec.bundling import bundle
+from troth.spec.coherence import reconcile
 from troth.spec.document import Spec
+from troth.spec.mending import mend
 from troth.spec.overlay import apply_overlay
+from troth.spec.sources import Sources, is_url, read_file
+from troth.spec.swagger import upgrade_swagger
+
+__all__ = ["ERRATA", "load_document", "load_folder", "read_file"]
 
 ERRATA = "errata.overlay.yaml"
 
 
+def load_document(location: str, overlays: Sequence[Path] = ()) -> Spec:
+    """The spec in a file, in a folder or at a URL. Overlays are written against the document's own version."""
+    sources = Sources(location)
+    origins = sources.origins
+    document = sources.read(sources.entry)
+    root = _root_kind(document, sources)
+    try:
+        if overlays:
+            document = bundle(document, root, sources, final=False)
+            for overlay in overlays:
+                apply_overlay(document, read_file(overlay), str(overlay))
+            root = _root_kind(document, sources)
+        document = bundle(document, root, sources, final=True)
+        schemas = mend(document, root, origins)
+    except RecursionError:
+        raise TrothError(f"{sources.entry}: with its references, it is {limits.TOO_DEEP}") from None
+    if root == "swagger":
+        upgrade_swagger(document, schemas)
+    elif is_url(location):
+        for server in document.get("servers", ()):
+            if server.get("url", "").startswith("."):
+                server["url"] = urljoin(sources.entry, server["url"])
+    reconcile(document, origins)
+    _label(document)
+    return Spec(document, origins, [*sources.files, *overlays])
+
+
 def load_folder(folder: Path) -> Spec:
     """The spec in a folder such as `specs/mumo`, with its errata applied."""
-    document = read_file(min(folder.glob("openapi.*")))
-    if (folder / ERRATA).exists():
-        apply_overlay(document, read_file(folder / ERRATA), str(folder / ERRATA))
-    return Spec(document)
+    return load_document(str(folder), [folder / ERRATA] if (folder / ERRATA).exists() else [])
 
 
-def read_file(path: Path) -> Json:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        return decode(text) if path.suffix == ".json" else yaml.load(text, yamlcore.CCoreLoader)
-    except (OSError, ValueError, yaml.YAMLError) as error:
-        raise TrothError(f"{path}: {error}") from None
+def _root_kind(document: Json, sources: Sources) -> str:
+    if not isinstance(document, dict) or not document.keys() & {"openapi", "swagger"}:
+        raise TrothError(
+            f"{sources.entry}:1: is not an OpenAPI document: it has no `openapi` or `swagger` field."
+        )
+    key = "openapi" if "openapi" in document else "swagger"
+    if not re.fullmatch(r"3\.[012](\..*)?" if key == "openapi" else r"2(\.0)*", str(document[key])):
+        cause = f"troth reads Swagger 2.0 and OpenAPI 3.0 to 3.2, not version {document[key]!r:.40}."
+    elif not isinstance(document.get("paths") or {}, dict):
+        key, cause = "paths", "must be an object."
+    else:
+        return "document" if key == "openapi" else "swagger"
+    raise TrothError(str(sources.origins.flaws([((sources.entry, key), cause)])[0]))
+
+
+def _label(document: Json) -> None:
+    # 3.2 adds to 3.1, and other tools look for its additions only under its number.
+    document["openapi"] = "3.2.0" if str(document.get("openapi")).startswith("3.2") else "3.1.0"
+    document.pop("jsonSchemaDialect", None)
+    info = document.setdefault("info", {})
+    for key in ("title", "version"):
+        info[key] = str(info.get(key, ""))

@@ -1,11 +1,15 @@
 """OpenAPI Overlays: corrections to a document, each with its reason."""
 
-from copy import deepcopy
+from __future__ import annotations
 
-import jsonpath
+from copy import deepcopy
+from typing import TYPE_CHECKING
 
 from troth.errors import TrothError
 from troth.jsontext import Json
+
+if TYPE_CHECKING:
+    import jsonpath
 
 
 def apply_overlay(document: Json, overlay: Json, source: str) -> None:
@@ -13,32 +17,39 @@ def apply_overlay(document: Json, overlay: Json, source: str) -> None:
     actions = overlay.get("actions") if isinstance(overlay, dict) else None
     if not isinstance(actions, list):
         raise TrothError(f"{source}: an overlay needs a list of `actions`.")
+    import jsonpath  # only a document with overlays should pay for it
+
     for number, action in enumerate(actions, start=1):
         place = f"{source}: action {number}"
         if not isinstance(action, dict) or not isinstance(action.get("target"), str):
             raise TrothError(f"{place} has no `target`.")
         try:
             matches = list(jsonpath.finditer(action["target"], document, strict=True))
+            copied = jsonpath.findall(str(action["copy"]), document, strict=True) if "copy" in action else []
         except jsonpath.JSONPathError as error:
             raise TrothError(f"{place} has a target that is not JSONPath: {error.message}") from None
         if not matches:
             raise TrothError(f"{place} matches nothing: {action['target']}")
+        matches = list({match.parts: match for match in matches}.values())
         if action.get("remove"):
             _remove(matches, place)
         elif "update" in action:
             _update(matches, action["update"], place)
+        elif len(copied) == 1:
+            _update(matches, deepcopy(copied[0]), place)
+        elif "copy" in action:
+            raise TrothError(f"{place} must copy one value, and matches {len(copied)}.")
         else:
-            raise TrothError(f"{place} has neither `update` nor `remove`.")
+            raise TrothError(f"{place} has no `update`, `copy` or `remove`.")
 
 
 def _remove(matches: list[jsonpath.JSONPathMatch], place: str) -> None:
     # Backwards, so that removing one item of a list does not move the next.
-    unique = {match.parts: match for match in matches}
-    for parts in sorted(unique, key=lambda parts: [(isinstance(p, str), p) for p in parts], reverse=True):
-        owner: Json = unique[parts].parent
+    for match in sorted(matches, key=lambda m: [(isinstance(p, str), p) for p in m.parts], reverse=True):
+        owner: Json = match.parent
         if owner is None:
             raise TrothError(f"{place} would remove the whole document.")
-        del owner.obj[parts[-1]]
+        del owner.obj[match.parts[-1]]
 
 
 def _update(matches: list[jsonpath.JSONPathMatch], update: Json, place: str) -> None:

@@ -1,5 +1,6 @@
 """JSON Pointers into a document, written as `$ref` writes them."""
 
+from collections.abc import Iterable
 from urllib.parse import unquote
 
 from troth.jsontext import Json
@@ -10,18 +11,24 @@ def join(pointer: str, *keys: str | int) -> str:
     return "/".join((pointer, *escaped))
 
 
-def look_up(document: Json, pointer: str) -> Json:
-    """The value that a pointer such as `#/components/schemas/Pet` names. Raises LookupError if none."""
-    node = document
-    for part in pointer.split("/")[1:]:
-        key = unquote(part).replace("~1", "/").replace("~0", "~")
+def split(pointer: str) -> list[str]:
+    return [unquote(part).replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]]
+
+
+def descend(node: Json, keys: Iterable[str]) -> Json:
+    for key in keys:
         if isinstance(node, list) and key.isdecimal():
             node = node[int(key)]
         elif isinstance(node, dict):
             node = node[key]
         else:
-            raise LookupError(pointer)
+            raise LookupError(key)
     return node
+
+
+def look_up(document: Json, pointer: str) -> Json:
+    """The value that a pointer such as `#/components/schemas/Pet` names. Raises LookupError if none."""
+    return descend(document, split(pointer))
 
 
 def follow(document: Json, pointer: str) -> tuple[str, Json]:
@@ -35,3 +42,8 @@ def follow(document: Json, pointer: str) -> tuple[str, Json]:
         pointer = node["$ref"]
         node = look_up(document, pointer)
     return pointer, node
+
+
+def resolve(document: Json, node: Json) -> Json:
+    """The object itself, where the node may be a reference to it."""
+    return follow(document, node["$ref"])[1] if isinstance(node, dict) and "$ref" in node else node

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 from troth.jsontext import Json, decode
 from troth.spec import media, pointers
+from troth.spec.bodies import line_pointer, read_content
 from troth.spec.document import Operation, Part, Response, Spec
+from troth.spec.grammar import FRAMES, MESSAGES
 from troth.spec.messages import Problem
-from troth.spec.values import convert
 
-# OpenAPI 3.1 cannot describe either of these, so errata do, under names of our own.
-FRAMES = "x-troth-frames"  # on a media type: the schema of each event's JSON data, by event name
-MESSAGES = "x-troth-messages"  # on an operation: the schema of what the `server` and the `client` send
+__all__ = ["BODILESS", "FRAMES", "MESSAGES", "frame_problems", "message_problems", "reply_problems"]
 
 BODILESS = (101, 204, 304)
+_EVENT_FIELDS = {"event", "data", "id", "retry"}
 
 
 def reply_problems(
@@ -22,25 +22,40 @@ def reply_problems(
     response = operation.response(status)
     if response is None:
         listed = ", ".join(operation.responses)
-        return [Problem("status", "undocumented", (), f"{status} is not one of {listed}")]
+        return [Problem("status", "undocumented", (), f"{status} is not one of {listed}")] if listed else []
     problems = _header_problems(spec, response, headers)
     if not response.content or status in BODILESS:
         return problems
-    media_type = media.essence(headers.get("content-type", ""))
+    content_type = headers.get("content-type", "")
+    media_type = media.essence(content_type)
     described = media.select(response.content, media_type)
     if described is None:
         message = f"{media_type or 'no content type'} is not one of {', '.join(response.content)}"
         return [*problems, Problem("content-type", "undocumented", (), message)]
-    if body is None or operation.method == "HEAD" or not media.is_json(media_type):
+    if body is None or operation.method == "HEAD":
         return problems
-    return problems + _json_problems(spec, described.schema_pointer, body)
+    return problems + read_content(spec, described, content_type, body, "reply")[1]
 
 
-def frame_problems(spec: Spec, stream: Part, event: str, data: str) -> list[Problem]:
-    """Check one server-sent event. One with a name that the document does not list has no schema to break."""
-    if event not in stream.raw.get(FRAMES, {}):
+def frame_problems(
+    spec: Spec, stream: Part, event: str, data: str, fields: Mapping[str, Json] | None = None
+) -> list[Problem]:
+    """Check one server-sent event, or one line of NDJSON given as `data`.
+
+    `fields` are the event's `id` and `retry`. Without them, neither is asked for.
+    """
+    if media.is_json_lines(stream.media_type):
+        return _json_problems(spec, line_pointer(spec, stream), data.lstrip("\x1e")) if data.strip() else []
+    if event in stream.raw.get(FRAMES, {}):
+        return _json_problems(spec, pointers.join(stream.pointer, FRAMES, event), data)
+    # Before 3.2 nothing says whether `schema` is of the stream, an event or its data, so it judges none.
+    if stream.item_pointer is None:
         return []
-    return _json_problems(spec, pointers.join(stream.pointer, FRAMES, event), data)
+    properties = spec.schemas.shape(stream.item_pointer).properties
+    if properties and not properties.keys() <= _EVENT_FIELDS:  # the author has described the data
+        return _json_problems(spec, stream.item_pointer, data)
+    problems = _event_problems(spec, stream.item_pointer, event, data, fields or {})
+    return [p for p in problems if fields is not None or p.field not in (("id",), ("retry",))]
 
 
 def message_problems(spec: Spec, operation: Operation, sender: str, text: str) -> list[Problem]:
@@ -50,12 +65,30 @@ def message_problems(spec: Spec, operation: Operation, sender: str, text: str) -
     return _json_problems(spec, pointers.join(operation.pointer, MESSAGES, sender), text)
 
 
-def _json_problems(spec: Spec, schema: str | None, text: bytes | str) -> list[Problem]:
+def _event_problems(
+    spec: Spec, schema: str, event: str, data: str, fields: Mapping[str, Json]
+) -> list[Problem]:
+    """An event is valid with its data as JSON or as text, and with the default name spelled out or not."""
+    try:
+        payloads = [decode(data), data]
+    except ValueError:
+        payloads = [data]
+    names = [{"event": "message"}, {}] if event in ("", "message") else [{"event": event}]
+    readings = ({**fields, **name, "data": payload} for payload in payloads for name in names)
+    first: list[Problem] = []
+    for reading in readings:
+        if not (problems := spec.schemas.problems(schema, reading, role="event")):
+            return []
+        first = first or problems
+    return first
+
+
+def _json_problems(spec: Spec, schema: str | None, text: str) -> list[Problem]:
     try:
         value: Json = decode(text)
     except ValueError as error:
         return [Problem("body", "syntax", (), f"is not JSON: {error}")]
-    return spec.schemas.problems(schema, value) if schema else []
+    return spec.schemas.problems(schema, value, role="reply") if schema else []
 
 
 def _header_problems(spec: Spec, response: Response, headers: Mapping[str, str]) -> list[Problem]:
@@ -65,6 +98,10 @@ def _header_problems(spec: Spec, response: Response, headers: Mapping[str, str])
         if text is None and header.required:
             problems.append(Problem("header", "required", (name,), "is required but missing"))
         elif text is not None and header.schema_pointer:
-            value = convert(spec.schemas, header.schema, text)
-            problems += spec.schemas.problems(header.schema_pointer, value, "header", name)
+            try:
+                value = header.style.read_text(spec.schemas.shape(header.schema_pointer), text)
+            except ValueError as error:
+                problems.append(Problem("header", "syntax", (name,), f"cannot be read: {error}"))
+            else:
+                problems += spec.schemas.problems(header.schema_pointer, value, "header", name, role="reply")
     return problems

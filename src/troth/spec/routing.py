@@ -2,14 +2,19 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
+from posixpath import normpath
 from typing import Generic, TypeVar
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote
 
 from troth.jsontext import Json
 
 T = TypeVar("T")
 
 VARIABLE = re.compile(r"\{([^{}]+)\}")
+# With a scheme or, as people also write it, without: a first segment that looks like a host or a variable.
+_ORIGIN = re.compile(r"^([^/]*//[^/]*|(?![.]|v\d)[^/]*[.:{][^/]*)")
+_MOST_SERVER_URLS = 256
 
 
 @dataclass
@@ -26,17 +31,17 @@ class Router(Generic[T]):
         self._root: _Node[T] = _Node()
 
     def add(self, method: str, template: str, target: T) -> None:
-        node = self._root
+        node, template = self._root, route_of(template)
         for segment in template.split("/"):
             literals = VARIABLE.split(segment)[::2]
             if len(literals) == 1:
                 node = node.literals.setdefault(unquote(segment), _Node())
                 continue
-            parent, pattern = node, re.compile("(.+?)".join(map(re.escape, literals)))
+            parent, pattern = node, _pattern(literals)
             node = parent.patterns.setdefault(pattern, _Node())
             # `{name}.md` must be tried before `{name}`.
             parent.patterns = dict(sorted(parent.patterns.items(), key=lambda item: -len(item[0].pattern)))
-        node.targets[method] = (target, VARIABLE.findall(template))
+        node.targets.setdefault(method, (target, VARIABLE.findall(template)))
 
     def find(self, method: str, path: str) -> tuple[T, dict[str, str]] | None:
         """The target and its variables, which are still percent-encoded."""
@@ -62,12 +67,29 @@ class Router(Generic[T]):
         return reached
 
 
+def route_of(template: str) -> str:
+    """Some documents tell operations on one path apart by a query or a fragment, which is no part of it."""
+    return re.split(r"[?#]", template, maxsplit=1)[0]
+
+
+def _pattern(literals: list[str]) -> re.Pattern[str]:
+    first, *middle, last = (re.escape(quote(text, safe="%!$&'()*+,;=:@")) for text in literals)
+    # Atomic groups, or a long segment that fails to match `{a}-{b}-{c}.json` would take cubic time.
+    return re.compile(first + "".join(f"(?>(.+?){text})" for text in middle) + f"(.+){last}")
+
+
 def base_paths(servers: list[Json]) -> list[str]:
     """The paths of a document's servers, longest first. The root is always among them."""
-    paths = {""}
-    for server in servers:
-        url = server.get("url", "")
-        for name, variable in server.get("variables", {}).items():
-            url = url.replace(f"{{{name}}}", str(variable.get("default", "")))
-        paths.add(urlsplit(url).path.rstrip("/"))
-    return sorted(paths, key=len, reverse=True)
+    paths = {"", *(path for server in servers for path in server_paths(server))}
+    return sorted(paths, key=lambda path: (-len(path), path))
+
+
+def server_paths(server: Json) -> list[str]:
+    """The paths that a server's URL can have, the default first."""
+    urls = [server.get("url", "")]
+    for name, variable in server.get("variables", {}).items():
+        values = [variable.get("default", ""), *variable.get("enum", ())]
+        filled = (url.replace(f"{{{name}}}", str(value)) for url in urls for value in values)
+        urls = list(islice(dict.fromkeys(filled), _MOST_SERVER_URLS))
+    paths = (normpath("/" + _ORIGIN.sub("", route_of(url)).lstrip("/")).rstrip("/") for url in urls)
+    return list(dict.fromkeys(paths))

@@ -1,62 +1,71 @@
 """Schema verdicts. Each schema is compiled once, when first needed, and nothing is ever fetched."""
 
 from collections.abc import Iterator
-from functools import cached_property
-from urllib.parse import quote
+from itertools import islice
 
 import jsonschema_rs
 
 from troth.jsontext import Json, shorten
-from troth.spec import pointers
+from troth.spec import pointers, roles
 from troth.spec.messages import Problem
+from troth.spec.shapes import Shape
 
 MOST_PROBLEMS = 20
-_BASE = "urn:troth:document"
 
 
 class Schemas:
     def __init__(self, document: Json) -> None:
         self._document = document
-        self._validators: dict[str, jsonschema_rs.Validator] = {}
+        self._cutter = roles.Cutter(document)
+        self._validators: dict[tuple[str, roles.Role], jsonschema_rs.Validator | None] = {}
+        self._shapes_at: dict[str | None, Shape] = {}
+        self._shapes: dict[tuple[int, ...], Shape] = {}
 
-    def problems(self, pointer: str, value: Json, where: str = "body", *field: str | int) -> list[Problem]:
-        """What is wrong with a value under the schema at `pointer`."""
-        validator = self._validators.get(pointer) or self._compile(pointer)
+    def problems(
+        self, pointer: str, value: Json, where: str = "body", *field: str | int, role: roles.Role = None
+    ) -> list[Problem]:
+        """What is wrong with a value under the schema at `pointer`.
+
+        In the role of a `request` no readOnly property is required, and in that of a `reply` no writeOnly one.
+        """
+        validator = self._validators.get((pointer, role)) or self._validator(pointer, role)
         try:
-            if validator.is_valid(value):
+            if validator is None or validator.is_valid(value):
                 return []
-            found = [
-                problem for error in validator.iter_errors(value) for problem in _explain(error, where, field)
-            ]
-        except ValueError as error:  # a lone surrogate, or nesting too deep to walk
+            errors = islice(validator.iter_errors(value), MOST_PROBLEMS)
+            found = [problem for error in errors for problem in _explain(error, where, field)]
+        except (ValueError, RecursionError) as error:  # a lone surrogate, or nesting too deep to walk
             return [Problem(where, "syntax", field, shorten(str(error)))]
         return list(dict.fromkeys(found))[:MOST_PROBLEMS]
 
     def branches(self, schema: Json) -> Iterator[dict[str, Json]]:
         """A schema and all that it refers to or combines, for a look at its types and properties."""
-        waiting, seen = [schema], set()
-        while waiting:
-            node = waiting.pop(0)
-            if not isinstance(node, dict) or id(node) in seen:
-                continue
-            seen.add(id(node))
-            yield node
-            if "$ref" in node:
-                waiting.append(pointers.look_up(self._document, node["$ref"]))
-            for keyword in ("allOf", "anyOf", "oneOf"):
-                waiting.extend(node.get(keyword, ()))
+        return roles.branches(self._document, schema)
 
-    @cached_property
-    def _registry(self) -> jsonschema_rs.Registry:
-        return jsonschema_rs.Registry([(_BASE, self._document)], draft=jsonschema_rs.Draft202012)
+    def shape(self, pointer: str | None) -> Shape:
+        if pointer not in self._shapes_at:
+            found = [pointers.look_up(self._document, pointer)] if pointer else []
+            self._shapes_at[pointer] = self.shape_of(*found)
+        return self._shapes_at[pointer]
 
-    def _compile(self, pointer: str) -> jsonschema_rs.Validator:
-        reference = {"$ref": _BASE + quote(pointer, safe="#/%")}
-        validator = jsonschema_rs.Draft202012Validator(
-            reference, registry=self._registry, validate_formats=True, offline=True
-        )
-        self._validators[pointer] = validator
-        return validator
+    def shape_of(self, *alternatives: Json) -> Shape:
+        key = tuple(map(id, alternatives))  # the shape holds on to them
+        if key not in self._shapes:
+            self._shapes[key] = Shape(self, {"anyOf": list(alternatives)} if alternatives else {})
+        return self._shapes[key]
+
+    def compile(self, schema: Json, role: roles.Role) -> jsonschema_rs.Validator | None:
+        """None for a schema that cannot be compiled, which must judge nothing."""
+        try:
+            standalone = self._cutter.standalone(schema, role)
+            return jsonschema_rs.Draft202012Validator(standalone, validate_formats=True, offline=True)
+        except (ValueError, LookupError):
+            return None
+
+    def _validator(self, pointer: str, role: roles.Role) -> jsonschema_rs.Validator | None:
+        if (pointer, role) not in self._validators:
+            self._validators[pointer, role] = self.compile(pointers.look_up(self._document, pointer), role)
+        return self._validators[pointer, role]
 
 
 def _explain(error: jsonschema_rs.ValidationError, where: str, root: tuple[str | int, ...]) -> list[Problem]:
@@ -66,9 +75,11 @@ def _explain(error: jsonschema_rs.ValidationError, where: str, root: tuple[str |
         if len(branches) == len(getattr(error.kind, "context", ())):
             explained = [[p for inner in branch for p in _explain(inner, where, root)] for branch in branches]
             return min(explained, key=lambda problems: _distance(problems, len(field)))
+    if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded):
+        return []  # the pattern was not decided
     if keyword == "required":
         return [Problem(where, keyword, (*field, detail["property"]), "is required but missing")]
-    if unexpected := detail.get("unexpected"):
+    if keyword.endswith("Properties") and (unexpected := detail.get("unexpected")):
         return [Problem(where, keyword, (*field, name), "is not allowed here") for name in unexpected]
     return [Problem(where, keyword, field, shorten(error.message))]
 

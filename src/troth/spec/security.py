@@ -60,17 +60,27 @@ class Scheme:
         return replace(request, headers={**request.headers, name: value})
 
 
+def cookie_pairs(request: Request) -> dict[str, list[str]]:
+    pairs: dict[str, list[str]] = {}
+    for pair in request.headers.get("cookie", "").split(";"):
+        name, _, value = pair.strip().partition("=")
+        if name:
+            pairs.setdefault(name, []).append(value[1:-1] if value[:1] == '"' == value[-1:] else value)
+    return pairs
+
+
 def cookies(request: Request) -> dict[str, str]:
-    pairs = (pair.strip().partition("=") for pair in request.headers.get("cookie", "").split(";"))
-    return {name: value for name, _, value in pairs if name}
+    return {name: values[-1] for name, values in cookie_pairs(request).items()}
 
 
 def read_schemes(document: Json) -> dict[str, Scheme]:
+    """The schemes that show in a request. Mutual TLS does not, so it is taken as met."""
     schemes = {}
     for name in document.get("components", {}).get("securitySchemes", {}):
         _, raw = pointers.follow(document, pointers.join("#/components/securitySchemes", name))
         if raw.get("type") == "apiKey":
             schemes[name] = Scheme(name, raw["in"], raw["name"])
-        else:
-            schemes[name] = Scheme(name, "header", "Authorization", raw.get("scheme", "bearer").capitalize())
+        elif raw.get("type") != "mutualTLS":
+            prefix = raw.get("scheme") if raw.get("type") == "http" else None
+            schemes[name] = Scheme(name, "header", "Authorization", (prefix or "bearer").capitalize())
     return schemes

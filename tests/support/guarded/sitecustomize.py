@@ -1,0 +1,5 @@
+"""Python imports this at its start when this folder is on PYTHONPATH."""
+
+from support.loopback import Guard
+
+Guard()

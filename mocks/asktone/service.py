@@ -7,7 +7,6 @@ from troth.serving import Call, Mock, Refusal, World
 
 from .account import Key, ToneAccount
 from .catalogue import MODELS, SYNTHESIS_PRICE, answer_price
-from .framing import respelled, with_comment, with_crlf
 
 _REFUSALS = {
     400: ("invalid", "The request is not valid."),
@@ -23,6 +22,7 @@ _REFUSALS = {
 class AskTone(Mock):
     key_prefix = "tone_live_"
     body_limit = 4 * 2**20  # the longest prompt takes 1.2 MB if every character is escaped
+    free_text = ("message",)
     first_request = (
         """/synthesize -H 'Content-Type: application/json' -d '{"prompt": "Is SQLite enough for us?"}'"""
     )
@@ -102,5 +102,3 @@ REPEATS_COUNT_TWICE = mock.variant("repeats-count-twice", "A repeated id answers
 REFUSALS_COUNT = mock.variant("refusals-count", "Refused calls count toward the rate window.")
 NO_RETRY_AFTER = mock.variant("no-retry-after", "A 429 has no `retryAfter`.")
 LIVED_IN = mock.variant("lived-in", "Both accounts have already made, and paid for, three calls.")
-mock.variant("crlf-frames", "A stream's lines end in CRLF.", respelled(with_crlf))
-mock.variant("comment-lines", "A comment comes before each frame.", respelled(with_comment))

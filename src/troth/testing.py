@@ -1,5 +1,6 @@
 """Mocks for tests: what the pytest fixtures are made of. These objects work without pytest too."""
 
+import ssl
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -12,7 +13,7 @@ from troth.serving import Clock, Mock
 from troth.serving.faults import Faults
 from troth.serving.journal import Journal
 from troth.serving.server import MockServer, bind, url_of
-from troth.serving.world import Conditions, Pace, World
+from troth.serving.world import Conditions, Pace
 from troth.serving.worlds import Worlds
 
 T = TypeVar("T")
@@ -23,17 +24,22 @@ class Server:
 
     def __init__(self, api: str | Api, project: Path | None = None, mock: Mock | None = None) -> None:
         self.api = find_api(api, project) if isinstance(api, str) else api
-        self._server = MockServer(Worlds(self.api.name, self.api.spec, mock or self.api.mock, Conditions()))
+        self._worlds = Worlds(self.api.name, self.api.spec, mock or self.api.mock, Conditions())
         self._background = Background(f"troth mock {self.api.name}")
 
     def world(
-        self, *, seed: int = 0, pace: Pace = "real", frozen: bool = True, variants: Iterable[str] = ()
+        self,
+        *,
+        seed: int = 0,
+        pace: Pace = "real",
+        frozen: bool = True,
+        variants: Iterable[str] = (),
+        tls: ssl.SSLContext | None = None,
     ) -> "TestWorld":
         """A fresh world on a port of its own. Its time stands still until the test moves it."""
-        worlds = self._server.worlds
-        # Worlds that are made through this one's control API take after it.
-        worlds.conditions = Conditions(seed, pace, frozen, frozenset(variants))
-        return TestWorld(self.api, self._server, self._background, worlds.create(worlds.conditions))
+        names = frozenset([variants] if isinstance(variants, str) else variants)
+        worlds = self._worlds.afresh(Conditions(seed, pace, frozen, names))
+        return TestWorld(self.api, worlds, self._background, tls)
 
     def close(self) -> None:
         self._background.close()
@@ -48,14 +54,15 @@ class Server:
 class TestWorld:
     __test__ = False  # pytest would take it for a test class
 
-    def __init__(self, api: Api, server: MockServer, background: Background, world: World) -> None:
+    def __init__(self, api: Api, worlds: Worlds, background: Background, tls: ssl.SSLContext | None) -> None:
         self.api = api
-        self._world = world
+        self._world = worlds.main
+        self._mock = worlds.mock
         self._background = background
         listening = bind("127.0.0.1", 0)
-        self.url = url_of(listening)
+        self.url = url_of(listening, tls is not None) + worlds.main.base_path
         # The socket already queues connections, so there is no need to wait for the other thread.
-        self._listener = background.submit(server.listen(listening, world))
+        self._listener = background.submit(MockServer(worlds).listen(listening, worlds.main, tls))
 
     @property
     def keys(self) -> dict[str, str]:
@@ -75,7 +82,12 @@ class TestWorld:
     @property
     def values(self) -> dict[str, str]:
         """Facts that the API has no route for, such as its model ids."""
-        return self.api.mock.values
+        return self._mock.values
+
+    @property
+    def variants(self) -> frozenset[str]:
+        """Those in force, with `mixed` spelled out."""
+        return self._world.variants
 
     @property
     def clock(self) -> Clock:

@@ -15,8 +15,10 @@ paths:
       summary: What this hook supports. The one operation that every hook must have.
       responses:
         "200":
-          description: The description.
-          content: {application/json: {schema: {$ref: "#/components/schemas/Description"}}}
+          description: The description. A mock gives a browser its page instead.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Description"}}
+            text/html: {}
   /openapi.json:
     get:
       operationId: getDocument
@@ -27,6 +29,7 @@ paths:
     post:
       operationId: createWorld
       summary: Make a world that shares nothing with any other. Part `worlds`.
+      description: What the request leaves out is as in this world.
       requestBody:
         content:
           application/json:
@@ -179,6 +182,8 @@ paths:
       summary: The latest requests and replies, oldest first, without credentials. Part `journal`.
       parameters:
         - {name: after, in: query, description: Only entries with a higher number., schema: {type: integer}}
+        - {name: last, in: query, description: At most this many of the newest., schema: {type: integer, minimum: 0}}
+        - {name: brief, in: query, description: Leave out headers and bodies., schema: {type: boolean}}
       responses:
         "200":
           description: The entries.
@@ -189,7 +194,19 @@ paths:
                 required: [total, entries]
                 properties:
                   total: {type: integer}
-                  entries: {type: array, items: {type: object, required: [number, method, path, status]}}
+                  entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+        "400": {$ref: "#/components/responses/Refused"}
+  /journal/{number}:
+    get:
+      operationId: getEntry
+      summary: One request and its reply.
+      parameters: [{name: number, in: path, required: true, schema: {type: integer}}]
+      responses:
+        "200":
+          description: The entry.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Entry"}}}
+        "400": {$ref: "#/components/responses/Refused"}
+        "404": {$ref: "#/components/responses/Refused"}
 components:
   parameters:
     Account:
@@ -230,12 +247,24 @@ components:
           type: array
           description: Part `faults` means that the deployment obeys the header `X-Troth-Fault`.
           items: {enum: [worlds, reset, clock, accounts, keys, faults, journal]}
+        operations: {type: array, items: {type: string}}
         faults: {type: array, items: {type: string}, description: The faults that can be had.}
         settings: {type: array, items: {type: string}, description: The account settings that can be staged.}
         values:
           type: object
           description: What a check would otherwise be told by `--set`.
           additionalProperties: {type: string}
+        world: {type: object, description: "A mock's seed, pace, variants, base path and keys, for people."}
+    Entry:
+      type: object
+      required: [number, method, path, status]
+      properties:
+        number: {type: integer}
+        started: {type: string, format: date-time}
+        ended: {type: [string, "null"], format: date-time, description: Null while the reply is being sent.}
+        method: {type: string}
+        path: {type: string}
+        status: {type: [integer, "null"], description: Null if the client got no reply.}
     Account:
       type: object
       required: [settings]

@@ -2,23 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
 from troth.errors import TrothError
-from troth.jsontext import Json, shorten
+from troth.jsontext import Json
 from troth.serving.clock import iso
-from troth.serving.journal import Entry
+from troth.serving.excerpts import in_brief, in_full
 from troth.serving.replies import Reply
-from troth.serving.world import World
+from troth.serving.world import Conditions, World
 from troth.serving.worlds import PREFIX, Worlds
 from troth.spec import Inputs, Request, Spec, media
 from troth.spec.loading import read_file
 from troth.spec.requests import read_request
 
 MOST_RESOURCES_SHOWN = 100
-MOST_BODY_SHOWN = 20_000
+BODY_LIMIT = 2**20
 
 
 @cache
@@ -28,8 +28,10 @@ def control_spec() -> Spec:
 
 def control(worlds: Worlds, world: World, request: Request) -> Reply:
     """Answer a request whose path is relative to `/_troth`."""
-    found = control_spec().router.find(request.method, request.path or "/")
-    if not found:
+    router, path = control_spec().router, request.path or "/"
+    if not (found := router.find(request.method, path)):
+        if allowed := ", ".join(router.methods(path)):
+            return Reply(405, {"error": f"This path takes {allowed}."}, {"Allow": allowed})
         return Reply(404, {"error": "No such control operation. See /_troth/openapi.json."})
     operation, variables = found
     # Every body here is JSON, and `curl -d` would call it a form.
@@ -52,23 +54,35 @@ class _Control:
         self.body: dict[str, Json] = inputs.body or {}
 
     def describe(self) -> Reply:
+        world = self.world
         description = {
             "api": self.worlds.name,
             "supports": ["worlds", "reset", "clock", "accounts", "keys", "faults", "journal"],
-            "faults": list(self.world.faults.known),
-            "settings": list(self.world.account().view(self.world.clock.now())),
+            "operations": list(world.spec.operations),
+            "faults": list(world.faults.known),
+            "settings": list(world.account().view(world.clock.now())),
             "values": self.worlds.mock.values,
+            "world": {
+                "seed": world.conditions.seed,
+                "pace": world.conditions.pace,
+                "variants": sorted(world.variants),
+                "base_path": world.base_path,
+                "keys": world.keys,
+            },
         }
         return Reply(200, description)
 
     def create_world(self) -> Reply:
-        variants = frozenset(self.body.get("variants", self.worlds.conditions.variants))
-        asked: dict[str, Json] = self.body | {"variants": variants}
-        name = self.worlds.add(replace(self.worlds.conditions, **asked))
-        return Reply(201, {"id": name, "path": PREFIX + name, "keys": self.worlds.named[name].keys})
+        asked = vars(self.world.conditions) | self.body
+        conditions = Conditions(
+            int(asked["seed"]), asked["pace"], asked["frozen"], frozenset(asked["variants"])
+        )
+        name = self.worlds.add(conditions)
+        made = self.worlds.named[name]
+        return Reply(201, {"id": name, "path": PREFIX + name + made.base_path, "keys": made.keys})
 
     def delete_world(self) -> Reply:
-        self.worlds.named.pop(self.inputs.path["id"], None)
+        self.worlds.remove(self.inputs.path["id"])
         return Reply(204)
 
     def reset(self) -> Reply:
@@ -111,7 +125,10 @@ class _Control:
             {"name": f.name, "about": f.about, "operations": sorted(f.operations)}
             for f in faults.known.values()
         ]
-        queued = [{"name": q.fault.name, "operation": q.operation, "times": q.times} for q in faults.queued]
+        queued = [
+            {"name": q.fault.name, "argument": q.argument, "operation": q.operation, "times": q.times}
+            for q in faults.queued
+        ]
         return Reply(200, {"offered": offered, "queued": queued})
 
     def clear_faults(self) -> Reply:
@@ -119,38 +136,16 @@ class _Control:
         return Reply(204)
 
     def journal(self) -> Reply:
-        journal, after = self.world.journal, self.inputs.query.get("after", 0)
-        entries = [self._show(entry) for entry in journal if entry.number > after]
+        journal, query = self.world.journal, self.inputs.query
+        after = max(query.get("after", 0), journal.total - query.get("last", journal.total))
+        show = in_brief if query.get("brief") else partial(in_full, spec=self.world.spec)
+        entries = [show(entry) for entry in journal if entry.number > after]
         return Reply(200, {"total": journal.total, "entries": entries})
 
-    def _show(self, entry: Entry) -> Json:
-        # A real key may have been sent here by mistake, so credentials are left out.
-        private = {"authorization", "cookie"} | {
-            s.parameter.lower() for s in self.world.spec.schemes.values()
-        }
-        request = entry.request
-        pairs = (pair for pair in request.query.split("&") if pair.partition("=")[0].lower() not in private)
-        return {
-            "number": entry.number,
-            "started": iso(entry.started),
-            "ended": entry.ended and iso(entry.ended),
-            "operation": entry.operation,
-            "account": entry.account,
-            "faults": entry.faults,
-            "method": request.method,
-            "path": request.path,
-            "query": "&".join(pairs),
-            "request_headers": {
-                name: value for name, value in request.headers.items() if name not in private
-            },
-            "request_body": shorten(request.body.decode(errors="replace"), MOST_BODY_SHOWN),
-            "status": entry.status,
-            "headers": entry.headers,
-            "body": shorten(entry.body.decode(errors="replace"), MOST_BODY_SHOWN),
-            "messages": [
-                {"sender": sender, "text": shorten(text, 2000)} for _, sender, text in entry.messages
-            ],
-        }
+    def entry(self) -> Reply:
+        if entry := self.world.journal.numbered(self.inputs.path["number"]):
+            return Reply(200, in_full(entry, self.world.spec))
+        return Reply(404, {"error": "The journal holds no entry of that number."})
 
 
 _OPERATIONS: dict[str, Callable[[_Control], Reply]] = {
@@ -170,4 +165,5 @@ _OPERATIONS: dict[str, Callable[[_Control], Reply]] = {
     "queueFault": _Control.faults,
     "clearFaults": _Control.clear_faults,
     "getJournal": _Control.journal,
+    "getEntry": _Control.entry,
 }

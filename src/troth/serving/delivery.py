@@ -3,23 +3,28 @@
 import asyncio
 import itertools
 import logging
+import re
 import socket
 import struct
+import zlib
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from email.utils import formatdate
+from functools import lru_cache
 
-from aiohttp import WSMsgType, web
+from aiohttp import web
 
-from troth.jsontext import Json, encode
 from troth.serving import faults
-from troth.serving.journal import Entry
+from troth.serving.journal import LONGEST_STREAM, Entry
 from troth.serving.mock import Call
 from troth.serving.replies import Event, Reply
+from troth.serving.sockets import converse
+from troth.serving.variants import GZIP
 
 log = logging.getLogger("troth.mock")
 
-LARGEST_MESSAGE = 4 * 2**20
-FRAMES_BEFORE_CUT = 2
+_ACCEPTS_GZIP = re.compile(r"(^|,)\s*gzip\s*(,|$|;\s*q=(1|0\.\d*[1-9]))", re.IGNORECASE)
+_GZIP_BITS = 16 + zlib.MAX_WBITS
 
 
 async def deliver(incoming: web.BaseRequest, call: Call, reply: Reply, entry: Entry) -> web.StreamResponse:
@@ -28,16 +33,22 @@ async def deliver(incoming: web.BaseRequest, call: Call, reply: Reply, entry: En
     if faults.RESET_AFTER in call.faults:
         return reset(incoming)
     if reply.converse:
-        return await _converse(incoming, call, reply, entry)
+        return await converse(incoming, call, reply, entry)
     content = reply.content()
     entry.status, entry.headers = reply.status, dict(reply.headers)
     if reply.body is not None or reply.events:
         entry.headers["Content-Type"] = reply.media_type
+    headers = {"Date": _http_date(int(call.world.clock.now()))} | entry.headers
+    packed = bool(content or reply.events) and _compresses(call)
+    if packed:
+        vary = ", ".join(filter(None, [headers.get("Vary"), "Accept-Encoding"]))
+        headers |= {"Content-Encoding": "gzip", "Vary": vary}
     if reply.events or faults.CUT in call.faults or faults.SPLIT in call.faults:
-        return await _stream(incoming, call, reply, entry)
+        return await _stream(incoming, call, reply, entry, headers, packed)
     entry.body = content
     call.world.journal.grow(entry, len(content))
-    return web.Response(status=reply.status, headers=entry.headers, body=content or None)
+    body = zlib.compress(content, wbits=_GZIP_BITS) if packed else content
+    return web.Response(status=reply.status, headers=headers, body=body or None)
 
 
 def reset(incoming: web.BaseRequest) -> web.StreamResponse:
@@ -50,25 +61,44 @@ def reset(incoming: web.BaseRequest) -> web.StreamResponse:
     return web.Response()
 
 
-async def _stream(incoming: web.BaseRequest, call: Call, reply: Reply, entry: Entry) -> web.StreamResponse:
-    response = web.StreamResponse(status=reply.status, headers=entry.headers)
-    cut, sent = faults.CUT in call.faults, []
+@lru_cache(maxsize=64)
+def _http_date(second: int) -> str:
+    return formatdate(second, usegmt=True)
+
+
+def _compresses(call: Call) -> bool:
+    return call.world.has_variant(GZIP) and bool(_ACCEPTS_GZIP.search(call.header("accept-encoding") or ""))
+
+
+async def _stream(
+    incoming: web.BaseRequest, call: Call, reply: Reply, entry: Entry, headers: dict[str, str], packed: bool
+) -> web.StreamResponse:
+    response = web.StreamResponse(status=reply.status, headers=headers)
+    # aiohttp's own compression would hold each frame back until the stream ends.
+    packer = zlib.compressobj(wbits=_GZIP_BITS) if packed else None
+    cut, sent = faults.CUT in call.faults, bytearray()
     try:
         await response.prepare(incoming)
         async for frame in _frames(reply, cut):
-            sent.append(frame)
+            entry.clipped = entry.clipped or len(sent) + len(frame) > LONGEST_STREAM
+            if not entry.clipped:
+                sent += frame
             for piece in _awkward_pieces(frame) if faults.SPLIT in call.faults else [frame]:
-                await response.write(piece)
-                if len(piece) < len(frame):
-                    await asyncio.sleep(0.001)  # lets each piece travel alone
+                await response.write(
+                    packer.compress(piece) + packer.flush(zlib.Z_SYNC_FLUSH) if packer else piece
+                )
+                # A pause lets a piece travel alone, and even the shortest gives other clients their turn.
+                await asyncio.sleep(0.001 if len(piece) < len(frame) else 0)
+        if packer and not cut:
+            await response.write(packer.flush())
     except ConnectionError:
         pass
     except Exception:
         log.exception("The mock failed in the stream of %s", entry.operation)
         cut = True
     finally:
-        entry.body = b"".join(sent)
-        call.world.journal.grow(entry, len(entry.body))
+        entry.body = bytes(sent)
+        call.world.journal.grow(entry, len(sent))
     if cut and incoming.transport:
         incoming.transport.close()
     return response
@@ -79,12 +109,8 @@ async def _frames(reply: Reply, cut: bool) -> AsyncIterator[bytes]:
         content = reply.content()
         yield content[: len(content) // 2] if cut else content
         return
-    count = 0
     async for event in reply.events:
         yield event.framed() if isinstance(event, Event) else event
-        count += 1
-        if cut and count == FRAMES_BEFORE_CUT:
-            return
 
 
 def _awkward_pieces(frame: bytes) -> list[bytes]:
@@ -92,57 +118,3 @@ def _awkward_pieces(frame: bytes) -> list[bytes]:
     wide = next((index + 1 for index, byte in enumerate(frame) if byte >= 0xC0), 0)
     cuts = sorted({0, min(3, len(frame)), wide, len(frame) // 2, max(len(frame) - 1, 0), len(frame)})
     return [frame[start:end] for start, end in itertools.pairwise(cuts)]
-
-
-async def _converse(incoming: web.BaseRequest, call: Call, reply: Reply, entry: Entry) -> web.StreamResponse:
-    assert reply.converse
-    subprotocols = [value for name, value in reply.headers.items() if name == "Sec-WebSocket-Protocol"]
-    response = web.WebSocketResponse(
-        protocols=subprotocols, max_msg_size=LARGEST_MESSAGE, timeout=1, compress=False
-    )
-    if not response.can_prepare(incoming):
-        entry.status = 400
-        return web.Response(status=400, text="This route takes a WebSocket handshake.")
-    await response.prepare(incoming)
-    entry.status, entry.headers = 101, reply.headers
-    connection = _Socket(response, call, entry)
-    try:
-        await reply.converse(connection)
-    except Exception:
-        log.exception("The mock failed on the socket of %s", entry.operation)
-        await connection.close(1011)
-    await connection.close()
-    return response
-
-
-class _Socket:
-    def __init__(self, socket: web.WebSocketResponse, call: Call, entry: Entry) -> None:
-        self._socket = socket
-        self._world = call.world
-        self._entry = entry
-
-    async def send(self, message: Json) -> None:
-        if self._socket.closed:
-            return
-        with suppress(ConnectionError):
-            if isinstance(message, bytes):
-                await self._socket.send_bytes(message)
-                return
-            text = message if isinstance(message, str) else encode(message).decode()
-            self._note("server", text)
-            await self._socket.send_str(text)
-
-    async def receive(self) -> str | bytes | None:
-        message = await self._socket.receive()
-        if message.type is WSMsgType.TEXT:
-            self._note("client", message.data)
-        elif message.type is not WSMsgType.BINARY:
-            return None
-        data: str | bytes = message.data
-        return data
-
-    async def close(self, code: int = 1000) -> None:
-        await self._socket.close(code=code)
-
-    def _note(self, sender: str, text: str) -> None:
-        self._world.journal.note_message(self._entry, self._world.clock.now(), sender, text)

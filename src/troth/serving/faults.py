@@ -9,6 +9,7 @@ from troth.spec import Operation, Spec
 HEADER = "x-troth-fault"
 MOST_QUEUED = 1000
 LONGEST_DELAY = 3600
+FRAMES_BEFORE_CUT = 2
 
 DELAY, RESET, RESET_AFTER, CUT, SPLIT = "delay", "reset", "reset-after-commit", "stream-cut", "split-frames"
 
@@ -28,7 +29,7 @@ NETWORK = (
     Fault(DELAY, "The reply is held back for a second of real time, or for N with `delay=N`."),
     Fault(RESET, "The connection is reset before the request takes effect."),
     Fault(RESET_AFTER, "The request takes effect, and the connection is reset in place of the reply."),
-    Fault(CUT, "The connection drops halfway through a body, or after a stream's first two frames."),
+    Fault(CUT, "The connection drops halfway through a body, or after two frames or messages."),
     Fault(SPLIT, "The reply arrives in pieces that end inside lines and inside characters."),
 )
 
@@ -77,9 +78,9 @@ class Faults:
     def take(self, operation: Operation | None, header: str) -> dict[str, str]:
         """One request's faults with their arguments: those in its header, or else the first queued one."""
         if header:
-            asked = [self._parse(name.strip()) for name in header.split(",")]
+            asked = [self._parse(name.strip()) for name in header.split(",") if name.strip()]
             return {fault.name: argument for fault, argument in asked if fault.fits(operation)}
-        for waiting in self.queued if operation else ():
+        for waiting in self.queued:
             if operation and waiting.operation in (None, operation.id) and waiting.fault.fits(operation):
                 waiting.times -= 1
                 if not waiting.times:

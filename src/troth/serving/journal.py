@@ -10,6 +10,7 @@ from troth.spec import Request
 MOST_ENTRIES = 1000
 MOST_BYTES = 16 * 2**20
 MOST_MESSAGES = 1000  # of one socket
+LONGEST_STREAM = 4 * 2**20  # bytes that are kept of one stream or socket
 
 
 @dataclass(slots=True)
@@ -25,6 +26,7 @@ class Entry:
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes = b""
     messages: list[tuple[float, str, str]] = field(default_factory=list)  # a socket's: when, sender, text
+    clipped: bool = False  # whether a stream or a socket went on beyond what is kept
     size: int = 0
 
     @property
@@ -58,21 +60,29 @@ class Journal:
     def of(self, operation: str) -> list[Entry]:
         return [entry for entry in self if entry.operation == operation]
 
+    def numbered(self, number: int) -> Entry | None:
+        index = number - (self.total - len(self._entries) + 1)
+        return self._entries[index] if 0 <= index < len(self._entries) else None
+
     def add(self, entry: Entry) -> None:
         self.total += 1
         entry.number = self.total
         self._entries.append(entry)
-        self.grow(entry, len(entry.request.body))
+        request = entry.request
+        head = len(request.path) + len(request.query) + sum(map(len, request.headers.values()))
+        self.grow(entry, head + len(request.body))
 
     def grow(self, entry: Entry, size: int) -> None:
-        """Count bytes that were added to an entry."""
-        if self._entries and entry.number >= self._entries[0].number:
-            entry.size += size
+        """Count bytes that were added to an entry. The newest entry stays, however large it is."""
+        entry.size += size
+        if self.numbered(entry.number) is entry:
             self._bytes += size
-        while len(self._entries) > MOST_ENTRIES or self._bytes > MOST_BYTES:
+        while len(self._entries) > MOST_ENTRIES or (self._bytes > MOST_BYTES and len(self._entries) > 1):
             self._bytes -= self._entries.popleft().size
 
     def note_message(self, entry: Entry, at: float, sender: str, text: str) -> None:
-        if len(entry.messages) < MOST_MESSAGES and entry.size < MOST_BYTES // 4:
+        full = len(entry.messages) >= MOST_MESSAGES or entry.size + len(text) > LONGEST_STREAM
+        entry.clipped = entry.clipped or full
+        if not entry.clipped:
             entry.messages.append((at, sender, text))
             self.grow(entry, len(text))

@@ -80,6 +80,9 @@ class Mock:
     key_prefix = ""
     body_limit = 32 * 2**20
     first_request = ""  # the path and the curl options of a request that works, to show at start
+    # What variants may change in a reply. Free text is a field's name, or the end of its path with dots.
+    free_text: tuple[str, ...] = ()
+    timestamps: tuple[str, ...] = ("*_at", "*At")
 
     def __init__(self) -> None:
         self.handlers: dict[str, Handler] = {}

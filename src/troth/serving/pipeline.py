@@ -1,15 +1,14 @@
 """From a request to its reply: route, authenticate, validate, handle, and check what leaves."""
 
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import partial
 from urllib.parse import unquote
 
 from troth.errors import TrothError
-from troth.jsontext import Json, encode
 from troth.serving import faults
 from troth.serving.mock import Call, Handler, Middleware, Mock, Proceed
-from troth.serving.replies import Connection, Event, Refusal, Reply
+from troth.serving.replies import Event, Refusal, Reply, Sending
 from troth.spec import Operation, Problem, Spec, media
 from troth.spec.replies import frame_problems, message_problems, reply_problems
 from troth.spec.requests import read_request
@@ -43,20 +42,19 @@ def route(mock: Mock, call: Call) -> Handler:
         call.faults = call.world.faults.take(call.operation, request.headers.get(faults.HEADER, ""))
     except TrothError as error:
         message = f"X-Troth-Fault: {error}"
-        return lambda call, _: _refuse_as_usual(mock, call, 400, message)
+        return lambda call, _: refuse_as_usual(mock, call, 400, message)
     return handler
 
 
-async def answer(mock: Mock, call: Call, handler: Handler) -> Reply:
-    chosen = (mock.variants[name].middleware for name in sorted(call.world.conditions.variants))
+async def answer(mock: Mock, call: Call, handler: Handler, around: Sequence[Middleware]) -> Reply:
     proceed: Proceed = partial(_handle, mock, handler)
-    for middleware in reversed([*filter(None, chosen), *mock.middleware]):
+    for middleware in reversed(around):
         proceed = partial(_through, middleware, proceed)
     try:
         return await proceed(call)
     except Exception as error:
         log.exception("The mock failed on %s %r", call.request.method, call.request.path)
-        return _refuse_as_usual(mock, call, 500, f"The mock has a bug: {error}")
+        return refuse_as_usual(mock, call, 500, f"The mock has a bug: {error}")
 
 
 def _through(middleware: Middleware, proceed: Proceed, call: Call) -> Awaitable[Reply]:
@@ -72,6 +70,8 @@ async def _handle(mock: Mock, handler: Handler, call: Call) -> Reply:
     reply.headers = call.reply_headers | reply.headers
     if call.operation:
         _check(call.world.spec, call.operation, reply)
+    if reply.events and faults.CUT in call.faults:  # here, where a frame is still one item
+        reply.events = _first_frames(reply.events)
     return reply
 
 
@@ -116,12 +116,12 @@ def _not_found(mock: Mock, call: Call, _: None) -> Reply:
         method for path in _readings(spec, request.path) for method in spec.router.methods(path)
     )
     if not allowed:
-        return _refuse_as_usual(mock, call, 404, "No operation has this path.")
+        return refuse_as_usual(mock, call, 404, "No operation has this path.")
     call.reply_headers["Allow"] = allowed
-    return _refuse_as_usual(mock, call, 405, f"This path takes {allowed}.")
+    return refuse_as_usual(mock, call, 405, f"This path takes {allowed}.")
 
 
-def _refuse_as_usual(mock: Mock, call: Call, status: int, message: str) -> Reply:
+def refuse_as_usual(mock: Mock, call: Call, status: int, message: str) -> Reply:
     refusal = mock.usual_refusal(call, status)
     refusal.message = message
     return mock.refuse(call, refusal)
@@ -145,7 +145,8 @@ def _check(spec: Spec, operation: Operation, reply: Reply) -> None:
     ):
         reply.events = _checked_events(partial(frame_problems, spec, stream), reply.events)
     if converse := reply.converse:
-        reply.converse = lambda connection: converse(_CheckedConnection(spec, operation, connection))
+        checked = partial(_checked_message, spec, operation)
+        reply.converse = lambda connection: converse(Sending(connection, checked))
 
 
 async def _checked_events(
@@ -157,20 +158,13 @@ async def _checked_events(
         yield event
 
 
-class _CheckedConnection:
-    def __init__(self, spec: Spec, operation: Operation, connection: Connection) -> None:
-        self._check = partial(message_problems, spec, operation, "server")
-        self._connection = connection
+def _checked_message(spec: Spec, operation: Operation, text: str) -> str:
+    if problems := message_problems(spec, operation, "server", text):
+        raise OffSpec(problems)
+    return text
 
-    async def send(self, message: Json) -> None:
-        if not isinstance(message, bytes):
-            text = message if isinstance(message, str) else encode(message).decode()
-            if problems := self._check(text):
-                raise OffSpec(problems)
-        await self._connection.send(message)
 
-    async def receive(self) -> str | bytes | None:
-        return await self._connection.receive()
-
-    async def close(self, code: int = 1000) -> None:
-        await self._connection.close(code)
+async def _first_frames(events: AsyncIterator[Event | bytes]) -> AsyncIterator[Event | bytes]:
+    for _ in range(faults.FRAMES_BEFORE_CUT):
+        if (event := await anext(events, None)) is not None:
+            yield event

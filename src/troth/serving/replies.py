@@ -8,6 +8,10 @@ from troth.jsontext import Json, encode
 from troth.spec import media
 
 
+def message_text(message: Json) -> str:
+    return message if isinstance(message, str) else encode(message).decode()
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     """One server-sent event. Its data is sent as JSON, unless it is text already."""
@@ -17,12 +21,14 @@ class Event:
 
     @property
     def text(self) -> str:
-        return self.data if isinstance(self.data, str) else encode(self.data).decode()
+        return message_text(self.data)
+
+    def lines(self) -> list[str]:
+        data = self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        return ([f"event: {self.name}"] if self.name else []) + [f"data: {line}" for line in data]
 
     def framed(self) -> bytes:
-        lines = [f"event: {self.name}"] if self.name else []
-        lines += [f"data: {line}" for line in self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")]
-        return "\n".join([*lines, "", ""]).encode()
+        return "\n".join([*self.lines(), "", ""]).encode()
 
 
 class Connection(Protocol):
@@ -35,6 +41,24 @@ class Connection(Protocol):
         """The next frame, or None once the socket has closed."""
 
     async def close(self, code: int = 1000) -> None: ...
+
+
+@dataclass(frozen=True)
+class Sending:
+    """A connection whose text messages pass through a function on their way out."""
+
+    connection: Connection
+    through: Callable[[str], str]
+
+    async def send(self, message: Json) -> None:
+        binary = isinstance(message, bytes)
+        await self.connection.send(message if binary else self.through(message_text(message)))
+
+    async def receive(self) -> str | bytes | None:
+        return await self.connection.receive()
+
+    async def close(self, code: int = 1000) -> None:
+        await self.connection.close(code)
 
 
 @dataclass(slots=True)

@@ -2,26 +2,28 @@
 
 import asyncio
 import logging
-import os
 import socket
 import ssl
 from collections.abc import Callable
 from functools import partial
 
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 
-from troth.errors import TrothError
-from troth.serving import access, faults
-from troth.serving.control import control
+from troth.serving import access, faults, page
+from troth.serving.control import BODY_LIMIT, control
 from troth.serving.delivery import deliver, reset
+from troth.serving.intake import origin_of, read_body, read_head
 from troth.serving.journal import Entry
+from troth.serving.listening import BACKLOG, Listener, bind, raise_file_limit, tls_context, url_of
 from troth.serving.mock import Call
-from troth.serving.pipeline import answer, route
+from troth.serving.pipeline import answer, log, refuse_as_usual, route
 from troth.serving.replies import Reply
+from troth.serving.sockets import is_handshake
 from troth.serving.world import World
-from troth.serving.worlds import PREFIX, Worlds
-from troth.spec import Inputs, Problem, Request
+from troth.serving.worlds import Worlds, is_under
+from troth.spec import Inputs, Request
+
+__all__ = ["CONTROL", "Listener", "MockServer", "bind", "raise_file_limit", "tls_context", "url_of"]
 
 CONTROL = "/_troth"
 LONGEST_LINE = 2**16
@@ -29,23 +31,6 @@ LONGEST_LINE = 2**16
 # aiohttp answers bytes that are not HTTP with 400, and would log a traceback for each.
 _quiet = logging.Logger("troth.http")
 _quiet.disabled = True
-
-
-def bind(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except (OSError, OverflowError) as error:
-        number = getattr(error, "errno", None) or 0
-        raise TrothError(
-            f"Cannot listen on {host} port {port}: {os.strerror(number) if number > 0 else error}."
-        ) from None
-
-
-def url_of(listening: socket.socket, tls: bool = False) -> str:
-    host, port = listening.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
 
 
 class MockServer:
@@ -61,10 +46,11 @@ class MockServer:
 
     async def listen(
         self, listening: socket.socket, world: World, tls: ssl.SSLContext | None = None
-    ) -> "Listener":
+    ) -> Listener:
         """Serve a world at the root of a socket. The named worlds are served there too, under their paths."""
+        guard = access.Guard(self._control_token, listening.getsockname()[0])
         handlers = web.Server(
-            partial(self._handle, world),
+            partial(self._handle, world, guard),
             handler_cancellation=True,
             access_log=None,
             logger=_quiet,
@@ -72,93 +58,78 @@ class MockServer:
             max_field_size=LONGEST_LINE,
         )
         loop = asyncio.get_running_loop()
-        return Listener(await loop.create_server(handlers, sock=listening, ssl=tls, backlog=2048), handlers)
+        return Listener(
+            await loop.create_server(handlers, sock=listening, ssl=tls, backlog=BACKLOG), handlers
+        )
 
-    async def _handle(self, world: World, incoming: web.BaseRequest) -> web.StreamResponse:
-        request, unread = await _read(incoming, self.worlds.mock.body_limit)
-        base_url = f"{incoming.scheme}://{request.headers.get('host', 'localhost')}"
-        if request.path.startswith(PREFIX):
-            name, slash, rest = request.path.removeprefix(PREFIX).partition("/")
-            if name not in self.worlds.named:
+    async def _handle(
+        self, root: World, guard: access.Guard, incoming: web.BaseRequest
+    ) -> web.StreamResponse:
+        request = read_head(incoming)
+        world, prefix = self.worlds.locate(root, request.path)
+        request.path = request.path.removeprefix(prefix) or "/"
+        try:
+            if world is None:
                 return _plain(Reply(404, {"error": "No such world."}))
-            world, request.path, base_url = (
-                self.worlds.named[name],
-                slash + rest or "/",
-                base_url + PREFIX + name,
-            )
-        if (request.path + "/").startswith(CONTROL + "/"):
-            request.path = request.path.removeprefix(CONTROL)
-            refusal = access.control_refusal(request, self._control_token)
-            return _plain(Reply(403, {"error": refusal}) if refusal else control(self.worlds, world, request))
-        if access.is_preflight(request):
-            return _plain(Reply(204, headers=access.cors_headers(request, [])))
-        return await self._serve(incoming, Call(world, request, base_url, world.clock.now()), unread)
+            if is_under(request.path, CONTROL):
+                reply = await self._control(world, guard, incoming, request)
+                reply.headers = access.CONTROL_HEADERS | reply.headers
+                return _plain(reply)
+            if not prefix.endswith(world.base_path):
+                return _plain(Reply(404, {"error": f"This API is served under {prefix}{world.base_path}."}))
+            if access.is_preflight(request):
+                return _plain(Reply(204, headers=access.cors_headers(request, [])))
+            return await self._serve(incoming, world, request, origin_of(incoming, request) + prefix)
+        except ConnectionError:
+            return reset(incoming)
+        except Exception as error:
+            log.exception("troth failed on %s %r", request.method, request.path)
+            return _plain(Reply(500, {"error": f"troth has a bug: {error!r}"}))
+
+    async def _control(
+        self, world: World, guard: access.Guard, incoming: web.BaseRequest, request: Request
+    ) -> Reply:
+        request.path = request.path.removeprefix(CONTROL)
+        if page.is_wanted(request):  # it holds nothing of the world, and asks the control API for that
+            return page.reply()
+        if refusal := guard.refusal(request):
+            return refusal
+        if incoming.body_exists and (unread := await read_body(incoming, request, BODY_LIMIT)):
+            return Reply(400, {"error": str(unread)})
+        return control(self.worlds, world, request)
 
     async def _serve(
-        self, incoming: web.BaseRequest, call: Call, unread: Problem | None
+        self, incoming: web.BaseRequest, world: World, request: Request, base_url: str
     ) -> web.StreamResponse:
-        handler = route(self.worlds.mock, call)
+        mock = self.worlds.mock
+        unread = await read_body(incoming, request, mock.body_limit) if incoming.body_exists else None
+        call = Call(world, request, base_url, world.clock.now())
+        handler = route(mock, call)
         if unread:
             call.inputs = Inputs(path=call.inputs.path, problems=[unread])
-        entry = Entry(call.request, call.operation_id or None, call.now, faults=tuple(call.faults))
-        call.world.journal.add(entry)
+        entry = Entry(request, call.operation_id or None, call.now, faults=tuple(call.faults))
+        world.journal.add(entry)
+        hang_up = partial(reset, incoming)
+        world.hang_ups.add(hang_up)
         try:
             if faults.RESET in call.faults:
                 return reset(incoming)
-            reply = await answer(self.worlds.mock, call, handler)
-            entry.account = call.credential.account.name if call.credential else None
-            if "origin" in call.request.headers:
-                reply.headers = access.cors_headers(call.request, list(reply.headers)) | reply.headers
+            reply = await answer(mock, call, handler, self.worlds.middleware(world))
+            if reply.converse and not is_handshake(incoming):
+                reply = refuse_as_usual(mock, call, 400, "This route takes a WebSocket handshake.")
+            reply.headers = access.browser_headers(request, reply)
+            _attribute(entry, call)
             return await deliver(incoming, call, reply, entry)
         finally:
-            entry.ended = call.world.clock.now()
+            world.hang_ups.discard(hang_up)
+            _attribute(entry, call)  # also if the client left before its reply
+            entry.ended = world.clock.now()
             if self._on_entry:
                 self._on_entry(entry)
 
 
-class Listener:
-    def __init__(self, server: asyncio.Server, handlers: web.Server) -> None:
-        self._server = server
-        self._handlers = handlers
-
-    async def close(self) -> None:
-        """Stop at once, open streams and sockets included."""
-        self._server.close()
-        for connection in self._handlers.connections:
-            if connection.transport:
-                connection.transport.abort()
-        await self._handlers.shutdown(0.2)
-
-
-async def _read(incoming: web.BaseRequest, limit: int) -> tuple[Request, Problem | None]:
-    path, _, query = _text(incoming.raw_path).partition("?")
-    request = Request(
-        incoming.method, path, query, {name.lower(): _text(v) for name, v in incoming.headers.items()}
-    )
-    if not incoming.body_exists:
-        return request, None
-    too_large = Problem("body", "too-large", (), f"is larger than {limit} bytes")
-    if (incoming.content_length or 0) > limit:
-        return request, too_large
-    if request.headers.get("expect", "").lower() == "100-continue" and incoming.transport:
-        incoming.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    body = bytearray()
-    try:
-        while chunk := await incoming.content.readany():
-            body += chunk
-            if len(body) > limit:
-                return request, too_large
-    except (web.RequestPayloadError, HttpProcessingError):
-        return request, Problem("body", "syntax", (), "is not encoded as its headers say")
-    request.body = bytes(body)
-    return request, None
-
-
-def _text(received: str) -> str:
-    """aiohttp keeps bytes that are not UTF-8 as lone surrogates, which no reply could repeat."""
-    return (
-        received if received.isascii() else received.encode(errors="surrogateescape").decode(errors="replace")
-    )
+def _attribute(entry: Entry, call: Call) -> None:
+    entry.account = call.credential.account.name if call.credential else None
 
 
 def _plain(reply: Reply) -> web.Response:

@@ -43,16 +43,26 @@ class Founder(Protocol):
 
 class World:
     def __init__(
-        self, founder: Founder, spec: Spec, faults: Mapping[str, Fault], conditions: Conditions
+        self,
+        founder: Founder,
+        spec: Spec,
+        faults: Mapping[str, Fault],
+        conditions: Conditions,
+        variants: frozenset[str] = frozenset(),
+        base_path: str = "",
     ) -> None:
         self._founder = founder
         self.spec = spec
         self.conditions = conditions
+        self.variants = variants  # those that were asked for, and those that the seed picked
+        self.base_path = base_path
         self.faults = Faults(faults, spec)
+        self.hang_ups: set[Callable[[], object]] = set()  # one for each exchange that is still open
         self.reset()
 
     def reset(self) -> None:
         """Go back to the start: two funded accounts and nothing else."""
+        self.hang_up()
         self.clock = Clock(self.conditions.frozen)
         self.random = Random(self.conditions.seed)
         self.journal = Journal()
@@ -64,6 +74,11 @@ class World:
         self.keys = {"key": self.add_account("test"), "other": self.add_account("other")}
         self._founder.populate(self)
 
+    def hang_up(self) -> None:
+        """Drop the open streams, sockets and waits, which would outlive what they are about."""
+        for hang_up in list(self.hang_ups):
+            hang_up()
+
     def account(self, name: str = "test") -> Account[Any]:
         if name not in self.accounts:
             raise unknown("account", name, self.accounts)
@@ -73,7 +88,7 @@ class World:
         """Open a funded account, and return its key."""
         if name in self.accounts or len(self.accounts) >= MOST_ACCOUNTS:
             raise TrothError(
-                f"Cannot add {name!r}: names are unique, and a world holds {MOST_ACCOUNTS} accounts."
+                f"Cannot add {name!r}: names are unique, and a world holds at most {MOST_ACCOUNTS} accounts."
             )
         account = self._founder.new_account(self, name)
         if settings:
@@ -98,7 +113,7 @@ class World:
         return {"instant": 0.0, "quick": quick, "real": real}[self.conditions.pace]
 
     def has_variant(self, name: str) -> bool:
-        return name in self.conditions.variants
+        return name in self.variants
 
     def uuid(self) -> str:
         return str(UUID(int=self.random.getrandbits(128), version=4))

@@ -1,0 +1,7 @@
+"""A mock of the CosmoRealtime API."""
+
+from . import artifacts, dialing, importing, live, livekit, reading, starting, tokens
+from .service import mock
+
+# Each of these modules registers its handlers when it is imported.
+__all__ = ["artifacts", "dialing", "importing", "live", "livekit", "mock", "reading", "starting", "tokens"]

@@ -1,0 +1,49 @@
+"""Sessions that nobody joins: a simulated caller's, and those of a lived-in workspace."""
+
+from random import Random
+
+from troth.serving import World, prose
+
+from .audio import beats_for
+from .logbook import Logbook
+from .session import Session
+from .workspace import Workspace
+
+QUESTIONS = (
+    "Should we move the delivery to Thursday?",
+    "Is the annual plan worth it for a team of five?",
+    "Can we keep our old phone numbers?",
+    "Do we need a second supplier for the winter?",
+    "Would a later appointment suit the clinic better?",
+)
+PAST_SESSIONS = 23
+
+
+def answer_to(world: World, question: str) -> str:
+    return " ".join(prose.sentences(question, world.chance(prose.topic(question)), points=0))
+
+
+def play(
+    world: World, session: Session, start: float, chance: Random, greeting: str = "", audible: bool = True
+) -> None:
+    """Fill the time up to the session's end with two questions and their answers."""
+    logbook, step = session.logbook, (session.ends - start) / 5
+    if greeting:
+        logbook.greeted = True
+        logbook.agent(start, greeting, audible, chance)
+    for index, question in enumerate(chance.sample(QUESTIONS, 2)):
+        logbook.user(start + (2 * index + 1) * step, question, beats_for(question), chance)
+        logbook.agent(start + (2 * index + 2) * step, answer_to(world, question), audible, chance)
+
+
+def live_in(world: World, workspace: Workspace) -> None:
+    chance = world.chance("past", workspace.name)
+    for hours in range(PAST_SESSIONS, 0, -1):
+        start = world.clock.now() - 3600 * hours
+        session = Session(
+            world.uuid(), start, Logbook(start, True), "gemini", "gemini-live", secret=world.hex()
+        )
+        session.end(start + chance.randint(20, 300), "error" if hours % 7 == 0 else "completed")
+        if hours % 5:
+            play(world, session, start, chance)
+        workspace.add(session)

@@ -1,0 +1,35 @@
+"""The other legal readings of the document."""
+
+from troth.jsontext import Json
+from troth.serving import World
+
+REJECTED_IS_400 = "rejected-is-400"
+IMPORT_KEY_IS_403 = "import-key-is-403"
+NULLS = "nulls"
+OLDEST_FIRST = "oldest-first"
+GREETING_BEFORE_READY = "greeting-before-ready"
+NO_SESSION_ENDED = "no-session-ended"
+BAD_MESSAGES_DROPPED = "bad-messages-dropped"
+LATE_LLM_STOPPED = "late-llm-stopped"
+SUFFIX_FINALS = "suffix-finals"
+LIVED_IN = "lived-in"
+
+ABOUT = {
+    REJECTED_IS_400: "A refusal whose status the document does not give is 400, not 422.",
+    IMPORT_KEY_IS_403: "Import refuses an API key with 403, not 401.",
+    NULLS: "Where the text says null, the field is null, not absent.",
+    OLDEST_FIRST: "Each page of the list holds the same sessions, oldest first.",
+    GREETING_BEFORE_READY: "The greeting is spoken before `ready`.",
+    NO_SESSION_ENDED: "The socket closes without `session-ended`.",
+    BAD_MESSAGES_DROPPED: "An invalid message gets no error.",
+    LATE_LLM_STOPPED: "`bot-llm-stopped` follows the final transcript.",
+    SUFFIX_FINALS: "On a silent session, the user's final transcript is only the end of the turn.",
+    LIVED_IN: "Both workspaces start with more than a page of ended sessions.",
+}
+
+
+def nullable(world: World, **fields: Json) -> dict[str, Json]:
+    """Fields that the text calls null when they have no value."""
+    if world.has_variant(NULLS):
+        return fields
+    return {name: value for name, value in fields.items() if value is not None}

@@ -3,9 +3,9 @@
 from troth.jsontext import Json, decode
 from troth.spec import forms, media
 from troth.spec.document import Operation, Part, Spec
+from troth.spec.explaining import MOST_PROBLEMS
 from troth.spec.messages import Problem, Request
 from troth.spec.roles import Role
-from troth.spec.schemas import MOST_PROBLEMS
 
 
 def read_body(spec: Spec, operation: Operation, request: Request) -> tuple[Json, list[Problem]]:

@@ -11,7 +11,8 @@ from troth.jsontext import Json
 from troth.spec import limits, pointers
 from troth.spec.flaws import Place
 from troth.spec.grammar import BROKEN, SECTIONS, SWAGGER_SECTIONS, kind_of, members
-from troth.spec.sources import LimitError, Sources
+from troth.spec.limits import LimitError
+from troth.spec.sources import Sources
 
 
 @dataclass

@@ -79,14 +79,21 @@ class _Reconciler:
 
     def _security(self, owner: Json) -> None:
         known = self._document.get("components", {}).get("securitySchemes", {})
+        kept = []
         for requirement in owner.get("security", ()):
-            for name, scopes in list(requirement.items()):
-                if name not in known:
-                    message = f"the security scheme {name!r} is not defined, so it is not asked for"
-                    self._note(self._place(requirement, name), message)
-                    del requirement[name]
-                elif not isinstance(scopes, list):
-                    requirement[name] = []
+            for name in requirement.keys() - known.keys():
+                message = f"the security scheme {name!r} is not defined, so it is not asked for"
+                self._note(self._place(requirement, name), message)
+            usable = {
+                name: scopes if isinstance(scopes, list) else []
+                for name, scopes in requirement.items()
+                if name in known
+            }
+            # Left empty, it would make the other alternatives optional.
+            if usable or not requirement:
+                kept.append(usable)
+        if "security" in owner:
+            owner["security"] = kept
 
     def _bodies(self, operation: Json) -> None:
         responses = operation.setdefault("responses", {})

@@ -63,7 +63,7 @@ _RULES: dict[str, tuple[Callable[[Json], bool], str]] = {
         "a map of lists of names",
     ),
     "multipleOf": (lambda value: _is_number(value) and value > 0, "a positive number"),
-    "$dynamicRef": (lambda _: False, "something that troth follows"),
+    **dict.fromkeys(("$dynamicRef", "$recursiveRef"), (lambda _: False, "something that troth follows")),
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), (_is_number, "a number")),
     **dict.fromkeys(_COUNTS, (lambda value: _is_number(value) and value >= 0 and value % 1 == 0, "a count")),
     **dict.fromkeys(

@@ -1,7 +1,9 @@
 """Downloading a document from the URL that the user gave."""
 
 import time
+from concurrent.futures import Future
 from http.client import HTTPException
+from threading import Thread
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import quote, urlsplit
@@ -26,28 +28,35 @@ class _SameOrigin(HTTPRedirectHandler):
         return super().redirect_request(req, fp, code, msg, headers, newurl)
 
 
-def fetch(url: str, name: str, most: int, deadline: float) -> bytes:
-    """The body, cut off soon after `most` bytes."""
-    data = bytearray()
+def fetch(url: str, name: str, most: int, deadline: float) -> tuple[str, bytes]:
+    """Where the URL led, and the body, cut off after `most` bytes."""
+    outcome: Future[tuple[str, bytes]] = Future()
+
+    def download() -> None:
+        try:
+            outcome.set_result(_download(url, most))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    # A socket's timeout starts again with every byte, so only another thread can keep a deadline.
+    Thread(target=download, daemon=True).start()
     try:
-        if urlsplit(url).username is not None:
-            raise TrothError("The document's URL holds a login. Download the document and name the file.")
-        request = Request(quote(url, safe="%/:?&=#+,;@[]!$'()*"), headers=_HEADERS)
-        with build_opener(_SameOrigin).open(request, timeout=_left(deadline)) as reply:
-            while len(data) < most and (chunk := reply.read1(2**16)):
-                data += chunk
-                _left(deadline)
-            if reply.length and len(data) < most:
-                raise ValueError("the download was cut short")
+        return outcome.result(deadline - time.monotonic())
+    except TimeoutError:
+        raise limits.LimitError(f"{name}: the download took more than {limits.FETCH_SECONDS} s") from None
     except HTTPError as error:
         error.close()
         raise TrothError(f"{name}: the server answered {error.code}") from None
     except (OSError, HTTPException, ValueError) as error:
         raise TrothError(f"{name}: {getattr(error, 'reason', error)}") from None
-    return bytes(data)
 
 
-def _left(deadline: float) -> float:
-    if (left := deadline - time.monotonic()) <= 0:
-        raise TimeoutError(f"the download took more than {limits.FETCH_SECONDS} s")
-    return left
+def _download(url: str, most: int) -> tuple[str, bytes]:
+    if urlsplit(url).username is not None:
+        raise TrothError("The document's URL holds a login. Download the document and name the file.")
+    request = Request(quote(url, safe="%/:?&=#+,;@[]!$'()*"), headers=_HEADERS)
+    with build_opener(_SameOrigin).open(request, timeout=limits.FETCH_SECONDS) as reply:
+        data = reply.read(most)
+        if reply.length and len(data) < most:
+            raise ValueError("the download was cut short")
+        return reply.url, data

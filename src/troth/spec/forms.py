@@ -98,7 +98,8 @@ def _read_fields(shape: Shape, encodings: Mapping[str, Encoding], pairs: Pairs) 
             loose = {key: texts for key, texts in pairs.items() if key not in shape.properties}
             if (value := style.read_pairs(own, loose)) is not ABSENT:
                 form[name] = value
-                groups = {key: group for key, group in groups.items() if key not in value.keys() & loose}
+                for key in value.keys() & loose:
+                    groups.pop(key, None)
     for name, group in groups.items():
         form[name] = _read_field(name, shape.property(name), encodings.get(name, UNSTATED), group)
     return form

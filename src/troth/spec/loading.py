@@ -13,7 +13,8 @@ from troth.spec.coherence import reconcile
 from troth.spec.document import Spec
 from troth.spec.mending import mend
 from troth.spec.overlay import apply_overlay
-from troth.spec.sources import Sources, is_url, read_file
+from troth.spec.parsing import parse
+from troth.spec.sources import Sources, is_url, read_file, read_text
 from troth.spec.swagger import upgrade_swagger
 
 __all__ = ["ERRATA", "load_document", "load_folder", "read_file"]
@@ -31,7 +32,8 @@ def load_document(location: str, overlays: Sequence[Path] = ()) -> Spec:
         if overlays:
             document = bundle(document, root, sources, final=False)
             for overlay in overlays:
-                apply_overlay(document, read_file(overlay), str(overlay))
+                text = read_text(overlay)
+                apply_overlay(document, parse(text, str(overlay)), str(overlay), text)
             root = _root_kind(document, sources)
         document = bundle(document, root, sources, final=True)
         schemas = mend(document, root, origins)

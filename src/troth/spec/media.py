@@ -1,7 +1,9 @@
 """Media types."""
 
+import codecs
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -13,6 +15,8 @@ MULTIPART = "multipart/form-data"
 TEXT = "text/plain"
 BINARY = "application/octet-stream"
 _LINES = ("ndjson", "jsonl", "jsonlines", "json-lines", "json-seq")
+# Python's codecs that are no charset of HTTP. Some make lone surrogates, and some take quadratic time.
+_NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
 
 
 def essence(content_type: str) -> str:
@@ -24,11 +28,10 @@ def charset(content_type: str) -> str:
     """The encoding of a text, which raises ValueError if it is none that Python knows."""
     named = re.search(r';\s*charset="?([\w-]+)', content_type, re.IGNORECASE)
     name = named[1] if named else "utf-8"
-    try:
-        " ".encode(name)
-    except LookupError:
-        raise ValueError("the charset is unknown") from None
-    return name
+    with suppress(LookupError):
+        if " ".encode(name) and codecs.lookup(name).name not in _NOT_CHARSETS:
+            return name
+    raise ValueError("the charset is unknown")
 
 
 def is_json(media_type: str) -> bool:

@@ -122,7 +122,9 @@ class _Mender:
             node = {BROKEN: True}
         loose = bool(node.pop(BROKEN, False))
         if "$ref" in node and self._is_endless(node["$ref"]):
-            self._origins.note((*place, "$ref"), f"the reference {node.pop('$ref')!r} leads back to itself")
+            self._origins.note(
+                (*place, "$ref"), f"the reference {node.pop('$ref')!r} leads only to more references"
+            )
             self._endless.clear()
             loose = True
         dialect.upgrade(node, siblings_apply=self._siblings_apply)

@@ -6,53 +6,72 @@ from copy import deepcopy
 from typing import TYPE_CHECKING
 
 from troth.errors import TrothError
-from troth.jsontext import Json
+from troth.jsontext import Json, encode
+from troth.spec import limits, parsing
 
 if TYPE_CHECKING:
     import jsonpath
 
 
-def apply_overlay(document: Json, overlay: Json, source: str) -> None:
-    """Change the document in place. An action that matches nothing is stale, and so an error."""
+def apply_overlay(document: Json, overlay: Json, source: str, text: str = "") -> None:
+    """Change the document in place. The overlay's `text` serves to give an error its line."""
     actions = overlay.get("actions") if isinstance(overlay, dict) else None
     if not isinstance(actions, list):
-        raise TrothError(f"{source}: an overlay needs a list of `actions`.")
+        raise TrothError(f"{source}:1: an overlay needs a list of `actions`.")
+    budget = limits.MOST_REPEATED
+    for index, action in enumerate(actions):
+        try:
+            budget -= _apply(document, action, budget)
+        except TrothError as error:
+            keys = ("actions", str(index))
+            line = parsing.lines_of(text, [keys]).get(keys)
+            place = f"{source}:{line}" if line else source
+            raise TrothError(f"{place}: action {index + 1} {error}") from None
+
+
+def _apply(document: Json, action: Json, budget: int) -> int:
+    """Gives how many values it added."""
+    if not isinstance(action, dict) or not isinstance(action.get("target"), str):
+        raise TrothError("has no `target`.")
+    matches = _find(action["target"], document)
+    if not matches:  # the document has changed, and the correction is stale
+        raise TrothError(f"matches nothing: {action['target']}")
+    if action.get("remove") is True:
+        _remove(matches)
+        return 0
+    if "update" in action:
+        update = action["update"]
+    elif "copy" not in action:
+        raise TrothError("has no `update`, `copy` or `remove`.")
+    elif len(copied := _find(str(action["copy"]), document)) == 1:
+        update = copied[0].obj
+    else:
+        raise TrothError(f"must copy one value, and matches {len(copied)}.")
+    if (added := limits.values_in(encode(update)) * len(matches)) > budget:
+        raise TrothError(f"makes the overlay add more than {limits.MOST_REPEATED:,} values.")
+    _update(matches, deepcopy(update))  # a copy may be part of its own target
+    return added
+
+
+def _find(path: str, document: Json) -> list[jsonpath.JSONPathMatch]:
     import jsonpath  # only a document with overlays should pay for it
 
-    for number, action in enumerate(actions, start=1):
-        place = f"{source}: action {number}"
-        if not isinstance(action, dict) or not isinstance(action.get("target"), str):
-            raise TrothError(f"{place} has no `target`.")
-        try:
-            matches = list(jsonpath.finditer(action["target"], document, strict=True))
-            copied = jsonpath.findall(str(action["copy"]), document, strict=True) if "copy" in action else []
-        except jsonpath.JSONPathError as error:
-            raise TrothError(f"{place} has a target that is not JSONPath: {error.message}") from None
-        if not matches:
-            raise TrothError(f"{place} matches nothing: {action['target']}")
-        matches = list({match.parts: match for match in matches}.values())
-        if action.get("remove"):
-            _remove(matches, place)
-        elif "update" in action:
-            _update(matches, action["update"], place)
-        elif len(copied) == 1:
-            _update(matches, deepcopy(copied[0]), place)
-        elif "copy" in action:
-            raise TrothError(f"{place} must copy one value, and matches {len(copied)}.")
-        else:
-            raise TrothError(f"{place} has no `update`, `copy` or `remove`.")
+    try:
+        return list({match.parts: match for match in jsonpath.finditer(path, document, strict=True)}.values())
+    except jsonpath.JSONPathError as error:
+        raise TrothError(f"has a target that is not JSONPath: {error.message}") from None
 
 
-def _remove(matches: list[jsonpath.JSONPathMatch], place: str) -> None:
+def _remove(matches: list[jsonpath.JSONPathMatch]) -> None:
     # Backwards, so that removing one item of a list does not move the next.
     for match in sorted(matches, key=lambda m: [(isinstance(p, str), p) for p in m.parts], reverse=True):
         owner: Json = match.parent
         if owner is None:
-            raise TrothError(f"{place} would remove the whole document.")
+            raise TrothError("would remove the whole document.")
         del owner.obj[match.parts[-1]]
 
 
-def _update(matches: list[jsonpath.JSONPathMatch], update: Json, place: str) -> None:
+def _update(matches: list[jsonpath.JSONPathMatch], update: Json) -> None:
     for match in matches:
         owner: Json = match.parent
         if isinstance(match.obj, list):
@@ -62,7 +81,7 @@ def _update(matches: list[jsonpath.JSONPathMatch], update: Json, place: str) -> 
         elif isinstance(update, dict):
             _merge(match.obj, update)
         else:
-            raise TrothError(f"{place} must update an object with an object.")
+            raise TrothError("must update an object with an object.")
 
 
 def _merge(target: dict[str, Json], update: dict[str, Json]) -> None:

@@ -13,6 +13,8 @@ Keys = tuple[str, ...]
 
 def parse(text: str, name: str, repeated_key: Callable[[Keys], None] | None = None) -> Json:
     """Parse a file. A key that YAML repeats is an error, unless there is someone to tell."""
+    if re.match(r"\s*<[!?a-zA-Z]", text):
+        raise TrothError(f"{name}:1: is HTML or XML, where JSON or YAML is expected.")
     if name.lower().endswith(".json"):
         return _parse_json(text, name)
     if text.lstrip().startswith("{"):
@@ -45,6 +47,8 @@ def _parse_json(text: str, name: str) -> Json:
     try:
         value = decode(data)
     except ValueError as error:
+        if isinstance(error.__context__, RecursionError):
+            raise _too_deep(text, name) from None
         cause, _, offset = str(error).partition(" (byte ")
         end = int(offset.rstrip(")")) if offset else len(data.rstrip()) if "truncated" in cause else 0
         line = data.count(b"\n", 0, end) + 1
@@ -58,5 +62,15 @@ def _parse_json(text: str, name: str) -> Json:
             if isinstance(inner, (dict, list))
         ]
     if level:
-        raise TrothError(f"{name}: {limits.TOO_DEEP}")
+        raise _too_deep(text, name)
     return value
+
+
+def _too_deep(text: str, name: str) -> TrothError:
+    depth = 0
+    for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"|([\[{])|([]}])', text):
+        depth += bool(token[1]) - bool(token[2])
+        if depth > limits.MOST_DEPTH:
+            break
+    line = text.count("\n", 0, token.start()) + 1
+    return TrothError(f"{name}:{line}: {limits.TOO_DEEP}")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from troth.jsontext import Json
+from troth.spec.limits import MOST_DEPTH
 
 
 def join(pointer: str, *keys: str | int) -> str:
@@ -33,15 +34,12 @@ def look_up(document: Json, pointer: str) -> Json:
 
 def follow(document: Json, pointer: str) -> tuple[str, Json]:
     """Go through references to the object itself, and say where it was found."""
-    seen = set()
-    node = look_up(document, pointer)
-    while isinstance(node, dict) and "$ref" in node:
-        if pointer in seen:
-            raise LookupError(f"{pointer} refers to itself")
-        seen.add(pointer)
-        pointer = node["$ref"]
+    for _ in range(MOST_DEPTH):
         node = look_up(document, pointer)
-    return pointer, node
+        if not isinstance(node, dict) or "$ref" not in node:
+            return pointer, node
+        pointer = node["$ref"]
+    raise LookupError(f"{pointer} leads only to more references")
 
 
 def resolve(document: Json, node: Json) -> Json:

@@ -72,8 +72,13 @@ def route_of(template: str) -> str:
     return re.split(r"[?#]", template, maxsplit=1)[0]
 
 
+def escaped(literal: str) -> str:
+    """The fixed text of a template as it travels."""
+    return quote(literal, safe="/%!$&'()*+,;=:@")
+
+
 def _pattern(literals: list[str]) -> re.Pattern[str]:
-    first, *middle, last = (re.escape(quote(text, safe="%!$&'()*+,;=:@")) for text in literals)
+    first, *middle, last = (re.escape(escaped(text)) for text in literals)
     # Atomic groups, or a long segment that fails to match `{a}-{b}-{c}.json` would take cubic time.
     return re.compile(first + "".join(f"(?>(.+?){text})" for text in middle) + f"(.+){last}")
 

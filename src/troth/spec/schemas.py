@@ -1,16 +1,14 @@
 """Schema verdicts. Each schema is compiled once, when first needed, and nothing is ever fetched."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import jsonschema_rs
 
 from troth.jsontext import Json, shorten
 from troth.spec import pointers, roles
+from troth.spec.explaining import Explainer
 from troth.spec.messages import Problem
 from troth.spec.shapes import Shape
-
-MOST_PROBLEMS = 20
 
 
 class Schemas:
@@ -18,6 +16,7 @@ class Schemas:
         self._document = document
         self._cutter = roles.Cutter(document)
         self._validators: dict[tuple[str, roles.Role], jsonschema_rs.Validator | None] = {}
+        self._explainers: dict[tuple[str, roles.Role], Explainer] = {}
         self._shapes_at: dict[str | None, Shape] = {}
         self._shapes: dict[tuple[int, ...], Shape] = {}
 
@@ -32,11 +31,9 @@ class Schemas:
         try:
             if validator is None or validator.is_valid(value):
                 return []
-            errors = islice(validator.iter_errors(value), MOST_PROBLEMS)
-            found = [problem for error in errors for problem in _explain(error, where, field)]
+            return self._explainer(pointer, role).problems(value, where, field)
         except (ValueError, RecursionError) as error:  # a lone surrogate, or nesting too deep to walk
             return [Problem(where, "syntax", field, shorten(str(error)))]
-        return list(dict.fromkeys(found))[:MOST_PROBLEMS]
 
     def branches(self, schema: Json) -> Iterator[dict[str, Json]]:
         """A schema and all that it refers to or combines, for a look at its types and properties."""
@@ -67,25 +64,8 @@ class Schemas:
             self._validators[pointer, role] = self.compile(pointers.look_up(self._document, pointer), role)
         return self._validators[pointer, role]
 
-
-def _explain(error: jsonschema_rs.ValidationError, where: str, root: tuple[str | int, ...]) -> list[Problem]:
-    detail: Json = error.kind.as_dict()
-    keyword, field = error.kind.name, (*root, *error.instance_path)
-    if branches := [branch for branch in getattr(error.kind, "context", ()) if branch]:
-        if len(branches) == len(getattr(error.kind, "context", ())):
-            explained = [[p for inner in branch for p in _explain(inner, where, root)] for branch in branches]
-            return min(explained, key=lambda problems: _distance(problems, len(field)))
-    if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded):
-        return []  # the pattern was not decided
-    if keyword == "required":
-        return [Problem(where, keyword, (*field, detail["property"]), "is required but missing")]
-    if keyword.endswith("Properties") and (unexpected := detail.get("unexpected")):
-        return [Problem(where, keyword, (*field, name), "is not allowed here") for name in unexpected]
-    return [Problem(where, keyword, field, shorten(error.message))]
-
-
-def _distance(problems: list[Problem], depth: int) -> tuple[bool, int, int]:
-    """How far a value is from one alternative. A wrong type or tag means that another one was meant."""
-    wrong_type = any(p.kind == "type" and len(p.field) == depth for p in problems)
-    wrong_tags = sum(p.kind in ("const", "enum") and len(p.field) == depth + 1 for p in problems)
-    return wrong_type, wrong_tags, len(problems)
+    def _explainer(self, pointer: str, role: roles.Role) -> Explainer:
+        if (pointer, role) not in self._explainers:
+            standalone = self._cutter.standalone(pointers.look_up(self._document, pointer), role)
+            self._explainers[pointer, role] = Explainer(standalone)
+        return self._explainers[pointer, role]

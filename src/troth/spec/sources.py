@@ -10,14 +10,11 @@ from troth.errors import TrothError
 from troth.jsontext import Json
 from troth.spec import limits
 from troth.spec.flaws import Origins
+from troth.spec.limits import LimitError
 from troth.spec.parsing import parse
 
 _ENTRY_NAMES = [f"{stem}.{suffix}" for stem in ("openapi", "swagger") for suffix in ("json", "yaml", "yml")]
 _TOO_LARGE = f"larger than the limit of {limits.MOST_BYTES // 2**20} MiB for a document"
-
-
-class LimitError(TrothError):
-    """Ends the load, where any other trouble with a referenced file is only a flaw."""
 
 
 def is_url(location: str) -> bool:
@@ -26,13 +23,18 @@ def is_url(location: str) -> bool:
 
 def read_file(path: Path) -> Json:
     """One JSON or YAML file, as it stands."""
-    return parse(_text(_read(str(path), limits.MOST_BYTES), str(path)), str(path))
+    return parse(read_text(path), str(path))
+
+
+def read_text(path: Path) -> str:
+    return _text(_read(str(path), limits.MOST_BYTES), str(path))
 
 
 class Sources:
     def __init__(self, location: str) -> None:
         self.files: list[Path] = []
         self._values: dict[str, Json | TrothError] = {}
+        self._moved: dict[str, str] = {}  # where each URL led, after redirects
         self._room = limits.MOST_BYTES
         self._deadline = time.monotonic() + limits.FETCH_SECONDS
         self._url = location if is_url(location) else None
@@ -53,7 +55,7 @@ class Sources:
         if self._url:
             from troth.spec.fetching import origin
 
-            address = urljoin(base, reference)
+            address = urljoin(self._moved[base], reference)
             if origin(address) != origin(self._url):
                 raise TrothError("it is on another origin than the document")
             return address
@@ -81,7 +83,8 @@ class Sources:
         if self._url:
             from troth.spec.fetching import fetch
 
-            data = fetch(self._url if name == self.entry else name, name, self._room + 1, self._deadline)
+            url = self._url if name == self.entry else name
+            self._moved[name], data = fetch(url, name, self._room + 1, self._deadline)
         else:
             data = _read(name, self._room)
             self.files.append(Path(name))

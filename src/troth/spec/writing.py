@@ -8,7 +8,7 @@ from troth.spec import media
 from troth.spec.document import Operation, Part
 from troth.spec.forms import UNSTATED, Encoding
 from troth.spec.messages import Request, Upload
-from troth.spec.routing import VARIABLE, route_of
+from troth.spec.routing import VARIABLE, escaped, route_of
 from troth.spec.styles import Style, text_of
 
 _BOUNDARY = "troth-7c1f0b9e4d2a"
@@ -55,7 +55,9 @@ def write_request(
         own["cookie"] = "; ".join(filter(None, [own.get("cookie"), *crumbs]))
     filled = VARIABLE.sub(lambda m: style("path", m[1]).write_text(path[m[1]]), route_of(operation.path))
     # A client would resolve a segment of dots, and so call another operation.
-    segments = (each.replace(".", "%2E") if each in (".", "..") else each for each in filled.split("/"))
+    segments = (
+        each.replace(".", "%2E") if each in (".", "..") else each for each in escaped(filled).split("/")
+    )
     return Request(operation.method, "/".join(segments), "&".join(pairs), own, content)
 
 

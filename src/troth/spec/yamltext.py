@@ -17,7 +17,6 @@ from troth.spec import limits
 
 Keys = tuple[str, ...]
 _TYPED = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
-_BYTES_PER_VALUE = 32  # so that an alias of one long string counts for what it costs
 
 
 def parse_yaml(text: str, name: str, repeated_key: Callable[[Keys], None] | None) -> Json:
@@ -60,7 +59,7 @@ class _Builder:
         self._loader = yamlcore.CCoreLoader(text)
         self._next = self._loader.get_event
         self._repeated_key = repeated_key
-        self._anchors: dict[str, tuple[bytes, int]] = {}  # as JSON, with the depth of its nesting
+        self._anchors: dict[str, tuple[Json, int]] = {}  # each value, with the depth of its nesting
         self._budget = limits.MOST_REPEATED
         self._deepest = 0
 
@@ -92,15 +91,16 @@ class _Builder:
             while type(item := self._next()) is not yaml.SequenceEndEvent:
                 value.append(self._value(item, (*keys, str(len(value)))))
         if event.anchor:
-            self._anchors[event.anchor] = (encode(value), self._deepest - len(keys))
+            self._anchors[event.anchor] = (value, self._deepest - len(keys))
         self._deepest = max(outer, self._deepest)
         return value
 
     def _alias(self, event: Json, keys: Keys) -> Json:
         if event.anchor not in self._anchors:
             raise _error(event, f"the alias *{event.anchor} has no anchor before it, or stands inside it")
-        text, depth = self._anchors[event.anchor]
-        self._budget -= 1 + max(text.count(b",") + text.count(b"["), len(text) // _BYTES_PER_VALUE)
+        value, depth = self._anchors[event.anchor]
+        text = encode(value)
+        self._budget -= limits.values_in(text)
         if self._budget < 0:
             raise _error(event, f"aliases expand to more than {limits.MOST_REPEATED:,} values")
         self._deepest = max(self._deepest, len(keys) + depth)
@@ -112,8 +112,10 @@ class _Builder:
         own: dict[str, Json] = {}
         merged: dict[str, Json] = {}
         while type(event := self._next()) is not yaml.MappingEndEvent:
-            if type(event) is yaml.ScalarEvent and not event.anchor:
+            if type(event) is yaml.ScalarEvent:
                 key = event.value
+                if event.anchor:
+                    self._value(event, keys)
             elif isinstance(key := self._value(event, keys), dict | list):
                 raise _error(event, "a key must be text; quote a value that begins with { or [")
             key = str(key)

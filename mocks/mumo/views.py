@@ -75,7 +75,7 @@ def raw_rounds_view(call: Call, session: Session) -> Json:
 
 
 def moderation_status(session: Session, round: Round, now: float) -> str | None:
-    if session.source == "web":
+    if session.source == "web" and round.index == 0:
         return None
     started = round.script.turns[0].state.at(round.age(now)) not in ("absent", "queued")
     return _STAGES.get(round.status(now), "in_progress" if started else "pending")

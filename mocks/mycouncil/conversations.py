@@ -29,7 +29,7 @@ def unshare(call: Call, account: CouncilAccount) -> Reply:
     if job.share_id:
         del call.world.shared(Links)[job.share_id]
         job.share_id = None
-    return Reply(200, {"is_public": False})
+    return Reply(200)
 
 
 @mock.page("GET", "/s/{share_id}")

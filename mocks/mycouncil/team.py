@@ -50,7 +50,7 @@ def revoke_member_key(call: Call, owner: CouncilAccount) -> Reply:
     if key is None or key.revoked:
         raise refusal(404, "No such key.")
     key.revoked = True
-    return Reply(200, {"id": key.id, "revoked": True})
+    return Reply(200)
 
 
 @mock.operation("createOwnKey")

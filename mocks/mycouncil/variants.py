@@ -25,8 +25,6 @@ def on_success(rewrite: Callable[[str, Reply], None]) -> Middleware:
 
 def other_status(operation: str, reply: Reply) -> None:
     reply.status = _OTHER_STATUSES.get(operation, reply.status)
-    if reply.status == 204:
-        reply.body = None
 
 
 def bare_list(operation: str, reply: Reply) -> None:

@@ -13,7 +13,10 @@ from troth.spec.loading import read_file
 
 WORDING = {"description", "summary", "example", "examples", "externalDocs", "contact", "termsOfService"}
 # The keys of these objects are names that the vendor chose, and a field may well be called `summary`.
-NAMED = {"properties", "patternProperties", "$defs", "schemas", "headers", "mapping", "x-sse-events"}
+NAMED = {
+    *("properties", "patternProperties", "$defs", "mapping", "encoding", "variables", "x-sse-events"),
+    *("schemas", "parameters", "requestBodies", "headers", "links", "securitySchemes"),
+}
 # These hold values, which are kept whole.
 VALUES = {"const", "default", "enum", "required"}
 

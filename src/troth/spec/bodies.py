@@ -59,7 +59,7 @@ def read_content(
 
 
 def line_pointer(spec: Spec, described: Part) -> str | None:
-    """The schema of each line. Before `itemSchema`, authors gave it as `schema`, unless that is of the whole."""
+    """The schema of each line. Before `itemSchema` it was `schema`, unless that is of the whole."""
     types = spec.schemas.shape(described.schema_pointer).types
     return described.item_pointer or (None if types & {"array", "string"} else described.schema_pointer)
 

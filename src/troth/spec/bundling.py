@@ -24,7 +24,7 @@ class _Component:
 
 
 def bundle(document: Json, root: str, sources: Sources, *, final: bool) -> Json:
-    """A bundled copy. Until it is final, local and broken references stay as written, for overlays to mend."""
+    """A bundled copy. Until it is final, local and broken references stay, for overlays to mend."""
     return _Bundler(document, root, sources, final).run()
 
 

@@ -1,4 +1,4 @@
-"""Makes the parts of a document agree: paths with their parameters, operations with each other and schemes."""
+"""Makes the parts of a document agree: paths, parameters, operations and security schemes."""
 
 import re
 

@@ -115,7 +115,7 @@ def drop_unusable(schema: Schema) -> Iterator[tuple[str, str]]:
 
 
 def admit_null(schema: Schema) -> Schema | None:
-    """Apply `nullable` as authors mean it, also beside `enum`, `$ref` or `allOf`. Gives any schema it adds."""
+    """Apply `nullable` as authors mean it, also beside `enum`, `$ref` or `allOf`. Gives an added schema."""
     if True not in (schema.pop("nullable", None), schema.pop("x-nullable", None)):
         return None
     if any(key in schema for key in _COMBINING):

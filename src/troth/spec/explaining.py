@@ -5,6 +5,7 @@ and memory. So it is asked about one level of the value at a time, and only the 
 followed down.
 """
 
+import re
 from itertools import islice
 from typing import NamedTuple
 
@@ -86,8 +87,9 @@ class Explainer:
         ]
 
     def _explain(self, error: Json, outer: _Inner, where: str) -> list[Problem | _Inner]:
-        keyword, path = error.kind.name, error.instance_path[1:]
-        field = (*outer.field, *path)
+        keyword, field, value = error.kind.name, outer.field, outer.value
+        if (key := _member_of(value, error)) is not None:
+            field, value = (*field, key), value[key]
         # An alternative with no errors means that several of a `oneOf` fit.
         if (alternatives := getattr(error.kind, "context", ())) and all(alternatives):
             explained = (self._explain_all(errors, outer, where) for errors in alternatives)
@@ -96,9 +98,6 @@ class Explainer:
             return []  # the pattern was not decided
         detail = error.kind.as_dict()
         if keyword == "not" and (part := _part_of(detail["schema"])):
-            value = outer.value
-            for key in path:
-                value = value[key] if isinstance(value, list) else value[str(key)]
             inner = _Inner(part, value, field)
             # A scalar has no levels below it, and may be the tag that tells alternatives apart.
             return [inner] if isinstance(value, dict | list) else self._look_into(inner, where)
@@ -107,6 +106,17 @@ class Explainer:
         if keyword.endswith("Properties") and (unexpected := detail.get("unexpected")):
             return [Problem(where, keyword, (*field, name), "is not allowed here") for name in unexpected]
         return [Problem(where, keyword, field, shorten(error.message))]
+
+
+def _member_of(value: Json, error: Json) -> str | int | None:
+    """The member that an error is about. Its path has 7 for `007`, and nothing for an empty name."""
+    if len(error.instance_path) == 1:
+        return "" if isinstance(value, dict) and "" in value and error.instance != value else None
+    key: str | int = error.instance_path[1]
+    if isinstance(key, str) or isinstance(value, list):
+        return key
+    names: list[str] = [name for name in value if re.fullmatch(rf"\+?0*{key}", name)]
+    return next((name for name in names if value[name] == error.instance), names[0])
 
 
 def _part_of(negated: Json) -> str | None:

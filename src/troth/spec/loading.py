@@ -23,7 +23,7 @@ ERRATA = "errata.overlay.yaml"
 
 
 def load_document(location: str, overlays: Sequence[Path] = ()) -> Spec:
-    """The spec in a file, in a folder or at a URL. Overlays are written against the document's own version."""
+    """The spec in a file, in a folder or at a URL. Overlays see the document in its own version."""
     sources = Sources(location)
     origins = sources.origins
     document = sources.read(sources.entry)

@@ -61,7 +61,7 @@ def select(content: Mapping[str, T], media_type: str) -> T | None:
 
 
 def negotiate(accept: str | None, offered: Iterable[str]) -> str | None:
-    """The offered type or range that an Accept header likes best, the earlier of equals. None if none will do."""
+    """The offered type or range that an Accept header likes best, if any. Of equals, the earlier."""
     weights = dict(_weighted(entry) for entry in (accept or "").split(",") if "/" in entry)
     if not weights:
         return next(iter(offered), None)

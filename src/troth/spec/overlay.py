@@ -57,9 +57,11 @@ def _find(path: str, document: Json) -> list[jsonpath.JSONPathMatch]:
     import jsonpath  # only a document with overlays should pay for it
 
     try:
-        return list({match.parts: match for match in jsonpath.finditer(path, document, strict=True)}.values())
+        found = {match.parts: match for match in jsonpath.finditer(path, document, strict=True)}
     except jsonpath.JSONPathError as error:
         raise TrothError(f"has a target that is not JSONPath: {error.message}") from None
+    # The library slices text too, which JSONPath does not.
+    return [match for match in found.values() if not (match.parent and isinstance(match.parent.obj, str))]
 
 
 def _remove(matches: list[jsonpath.JSONPathMatch]) -> None:

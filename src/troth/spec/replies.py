@@ -54,8 +54,7 @@ def frame_problems(
     properties = spec.schemas.shape(stream.item_pointer).properties
     if properties and not properties.keys() <= _EVENT_FIELDS:  # the author has described the data
         return _json_problems(spec, stream.item_pointer, data)
-    problems = _event_problems(spec, stream.item_pointer, event, data, fields or {})
-    return [p for p in problems if fields is not None or p.field not in (("id",), ("retry",))]
+    return _event_problems(spec, stream.item_pointer, event, data, fields)
 
 
 def message_problems(spec: Spec, operation: Operation, sender: str, text: str) -> list[Problem]:
@@ -66,7 +65,7 @@ def message_problems(spec: Spec, operation: Operation, sender: str, text: str) -
 
 
 def _event_problems(
-    spec: Spec, schema: str, event: str, data: str, fields: Mapping[str, Json]
+    spec: Spec, schema: str, event: str, data: str, fields: Mapping[str, Json] | None
 ) -> list[Problem]:
     """An event is valid with its data as JSON or as text, and with the default name spelled out or not."""
     try:
@@ -74,13 +73,15 @@ def _event_problems(
     except ValueError:
         payloads = [data]
     names = [{"event": "message"}, {}] if event in ("", "message") else [{"event": event}]
-    readings = ({**fields, **name, "data": payload} for payload in payloads for name in names)
-    first: list[Problem] = []
+    readings = ({**(fields or {}), **name, "data": payload} for payload in payloads for name in names)
+    failures = []
     for reading in readings:
-        if not (problems := spec.schemas.problems(schema, reading, role="event")):
+        problems = spec.schemas.problems(schema, reading, role="event")
+        problems = [p for p in problems if fields is not None or p.field not in (("id",), ("retry",))]
+        if not problems:
             return []
-        first = first or problems
-    return first
+        failures.append(problems)
+    return min(failures, key=len)
 
 
 def _json_problems(spec: Spec, schema: str | None, text: str) -> list[Problem]:

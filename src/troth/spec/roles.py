@@ -108,7 +108,7 @@ class Cutter:
         )
 
     def _may_overlap(self, schema: Json, role: Role, excused: frozenset[str]) -> bool:
-        """Whether the alternatives are told apart by a discriminator, or by a property that is now optional."""
+        """Whether a discriminator tells the alternatives apart, or a property that is now optional."""
         parts = list(branches(self._document, schema))
         required = {name for part in parts for name in part.get("required", ())}
         return any(

@@ -25,7 +25,7 @@ class Schemas:
     ) -> list[Problem]:
         """What is wrong with a value under the schema at `pointer`.
 
-        In the role of a `request` no readOnly property is required, and in that of a `reply` no writeOnly one.
+        A `request` needs no readOnly property, and a `reply` no writeOnly one.
         """
         validator = self._validators.get((pointer, role)) or self._validator(pointer, role)
         try:

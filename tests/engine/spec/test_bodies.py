@@ -1,0 +1,190 @@
+"""Request bodies, replies and streams."""
+
+import httpx
+import pytest
+
+from troth.spec import Request, Upload, media
+from troth.spec.replies import frame_problems, message_problems, reply_problems
+from troth.spec.requests import read_request
+from troth.spec.writing import write_request
+
+NUMBERED = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
+FILE = {"type": "string", "format": "binary"}
+FIELDS = {
+    "n": {"type": "integer"},
+    "text": {"type": "string"},
+    "flags": {"type": "array", "items": {"type": "boolean"}},
+    "inner": NUMBERED,
+    "files": {"type": "array", "items": FILE},
+}
+FORM = {"schema": {"type": "object", "properties": FIELDS}}
+CONTENT = {
+    "application/*+json": {"schema": NUMBERED},
+    "application/x-ndjson": {"schema": NUMBERED},
+    "text/plain": {"schema": {"type": "string", "maxLength": 1}},
+    "image/*": {"schema": FILE},
+    media.FORM: FORM,
+    media.MULTIPART: FORM,
+}
+
+
+def brief(problems):
+    return [(problem.kind, *problem.field) for problem in problems]
+
+
+@pytest.fixture
+def post(load_operation):
+    spec, operation = load_operation(requestBody={"required": True, "content": CONTENT})
+
+    def post(content_type, body):
+        inputs = read_request(
+            spec, operation, Request("POST", "/a", "", {"content-type": content_type}, body), {}
+        )
+        return brief(inputs.problems) or inputs.body
+
+    return post
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body", "outcome"),
+    [
+        ("Application/JSON; charset=utf-8", b'{"n": 18446744073709551617}', {"n": 2**64 + 1}),
+        ("application/merge-patch+json", b'{"n": "1"}', [("type", "n")]),
+        (media.JSON, b"", [("required",)]),
+        (media.JSON, b'{"n": NaN}', [("syntax",)]),
+        (media.JSON, rb'"\ud800"', [("syntax",)]),
+        (media.JSON, b'"\xff"', [("syntax",)]),
+        pytest.param(media.JSON, b"[" * 100_000, [("syntax",)], id="deep"),
+        ("application/xml", b"<a/>", [("media-type",)]),
+        ("application/x-ndjson", b'{"n": 1}\r\n\n{"n": 2}', [{"n": 1}, {"n": 2}]),
+        ("application/x-ndjson", b'{"n": 1}\n{}', [("required", 1, "n")]),
+        ("text/plain; charset=latin-1", b"\xe9", "é"),
+        ("text/plain; charset=unicode_escape", rb"\ud800", [("syntax",)]),
+        ("text/plain", b"ab", [("maxLength",)]),
+        ("image/png", b"\xff", b"\xff"),
+        (media.FORM, b"", {}),
+        (media.FORM, b"n=1&text=1+2&flags=true", {"n": 1, "text": "1 2", "flags": [True]}),
+        (media.FORM, b"inner[n]=1&flags[]=false", {"inner": {"n": 1}, "flags": [False]}),
+        (media.FORM, b"n=a", [("type", "n")]),
+        (media.MULTIPART, b"--b--", [("syntax",)]),
+        (
+            f"{media.MULTIPART}; boundary=b",
+            b"--b\r\nContent-Disposition: form-data; name=n\r\n\r\n1",
+            [("syntax",)],
+        ),
+    ],
+)
+def test_a_body_is_read_by_its_type(post, content_type, body, outcome):
+    assert post(content_type, body) == outcome
+
+
+def test_multipart_as_a_client_library_sends_it(post):
+    files = [("files", ("é.png", b"\xff\r\n", "image/png")), ("inner", (None, b'{"n": 2}', media.JSON))]
+    sent = httpx.Request(
+        "POST", "/", data={"n": "1", "text": "1,+%", "flags": ["true", "false"]}, files=files
+    )
+    assert post(sent.headers["content-type"], sent.read()) == {
+        "n": 1,
+        "text": "1,+%",
+        "flags": [True, False],
+        "files": [Upload("é.png", b"\xff\r\n", "image/png")],
+        "inner": {"n": 2},
+    }
+
+
+@pytest.mark.parametrize("media_type", [media.FORM, media.MULTIPART])
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        {},
+        {"flags": {"explode": False}, "inner": {"style": "deepObject", "explode": True}},
+        {"flags": {"contentType": media.JSON}, "inner": {"contentType": media.JSON}},
+        {"flags": {"style": "pipeDelimited"}, "inner": {"style": "form", "explode": False}},
+    ],
+)
+def test_a_written_form_reads_back(load_operation, media_type, encoding):
+    spec, operation = load_operation(requestBody={"content": {media_type: FORM | {"encoding": encoding}}})
+    body = {"n": 1, "text": "é&=\r\n--troth-7c1f0b9e4d2a", "flags": [True, False], "inner": {"n": 2}}
+    if media_type == media.MULTIPART:
+        body["files"] = [Upload("a.png", b"\xff", "image/png"), Upload("b", b"")]
+    inputs = read_request(spec, operation, write_request(operation, {}, {}, {}, body), {})
+    assert (inputs.body, inputs.problems) == (body, [])
+
+
+@pytest.mark.parametrize(
+    ("accept", "chosen"),
+    [
+        (None, media.JSON),
+        ("*/*", media.JSON),
+        ("TEXT/*", "text/csv"),
+        ("text/csv, */*", "text/csv"),
+        ("application/json;q=0.5, text/csv;q=0.6", "text/csv"),
+        ("application/json;q=0, */*;q=0.1", "text/csv"),
+        ("image/png", "image/*"),
+        ("application/xml", None),
+    ],
+)
+def test_negotiation(accept, chosen):
+    assert media.negotiate(accept, [media.JSON, "text/csv", "image/*"]) == chosen
+
+
+JSON = {"content-type": media.JSON, "x-left": "1"}
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "body", "problems"),
+    [
+        (200, JSON, b'{"n": 1, "new": 2}', []),
+        (200, JSON, None, []),
+        (200, JSON, b"{}", [("required", "n")]),
+        (200, JSON, b"", [("syntax",)]),
+        (200, JSON | {"x-left": "a"}, None, [("type", "X-Left")]),
+        (200, {"content-type": "text/html"}, b"", [("required", "X-Left"), ("undocumented",)]),
+        (204, {}, b"", []),
+        (404, {}, b"anything", []),
+        (409, JSON, b"{}", [("required", "n")]),
+        (500, JSON, b"{}", [("undocumented",)]),
+    ],
+)
+def test_replies(load_operation, status, headers, body, problems):
+    numbered = {"content": {media.JSON: {"schema": NUMBERED}}}
+    left = {"headers": {"X-Left": {"required": True, "schema": {"type": "integer"}}}}
+    spec, operation = load_operation(
+        responses={"200": numbered | left, "204": numbered, "404": {}, "4xx": numbered}
+    )
+    assert brief(reply_problems(spec, operation, status, headers, body)) == problems
+
+
+def event_with(data):
+    return {"itemSchema": {"required": ["id"], "properties": {"event": {"const": "tick"}, "data": data}}}
+
+
+@pytest.mark.parametrize(
+    ("media_type", "described", "problems"),
+    [
+        (media.EVENT_STREAM, {"x-troth-frames": {"tick": NUMBERED}}, [("required", "n")]),
+        (media.EVENT_STREAM, {"itemSchema": NUMBERED}, [("required", "n")]),
+        (media.EVENT_STREAM, event_with(NUMBERED), [("required", "data", "n")]),
+        (
+            media.EVENT_STREAM,
+            event_with({"type": "string", "contentSchema": NUMBERED}),
+            [("required", "data", "n")],
+        ),
+        (media.EVENT_STREAM, event_with({"type": "string"}), []),
+        (media.EVENT_STREAM, {"schema": {"type": "string"}}, []),
+        ("application/jsonl", {"itemSchema": NUMBERED}, [("required", "n")]),
+        ("application/x-ndjson", {"schema": NUMBERED}, [("required", "n")]),
+    ],
+)
+def test_each_frame_of_a_stream_is_judged(load_operation, media_type, described, problems):
+    spec, operation = load_operation(responses={"200": {"content": {media_type: described}}})
+    stream = operation.response(200).content[media_type]
+    assert frame_problems(spec, stream, "tick", '{"n": 1}') == []
+    assert brief(frame_problems(spec, stream, "tick", "{}")) == problems
+
+
+def test_socket_messages_are_judged_by_sender(load_operation):
+    spec, operation = load_operation(**{"x-troth-messages": {"server": NUMBERED}})
+    assert brief(message_problems(spec, operation, "server", "{}")) == [("required", "n")]
+    assert brief(message_problems(spec, operation, "server", "{")) == [("syntax",)]
+    assert message_problems(spec, operation, "client", "{") == []

@@ -47,11 +47,14 @@ def read_multipart(
         name = name if name in shape.properties else name.removesuffix("[]")
         own = shape.property(name)
         each = own.items if own.array else own
-        textual = not each.binary and (filename is None or (each.types and "string" not in each.types))
+        if filename is None:
+            textual = each.json_text or not each.binary
+        else:
+            textual = bool(each.types) and "string" not in each.types and not each.binary
         if not textual:
             values.setdefault(name, []).append(Upload(filename or "", content, own_type or media.BINARY))
         elif media.is_json(media.essence(own_type)):
-            values.setdefault(name, []).append(decode(content))
+            values.setdefault(name, []).append(_json_field(each, content.decode()))
         else:
             # Parts are not escaped, so a comma in one is always a delimiter.
             text = content.decode(media.charset(own_type))
@@ -74,6 +77,11 @@ def _as_text(value: Json) -> Json:
     if isinstance(value, list) and any(isinstance(item, Upload) for item in value):
         return [_as_text(item) for item in value]
     return value.content.decode("latin-1") if isinstance(value, Upload) else value
+
+
+def _json_field(shape: Shape, text: str) -> Json:
+    value = decode(text)
+    return text if shape.json_text and not isinstance(value, str) else value
 
 
 def _gather(shape: Shape, items: list[Json]) -> Json:
@@ -112,7 +120,7 @@ def _read_field(name: str, shape: Shape, encoding: Encoding, group: Pairs) -> Js
             raise ValueError("a field's name has unbalanced brackets")
         return value
     if encoding.json:
-        return _gather(shape, [decode(_PLAIN.unescape(text)) for text in group[name]])
+        return _gather(shape, [_json_field(shape, _PLAIN.unescape(text)) for text in group[name]])
     if encoding.style:
         return style.read_pairs(shape, group)
     texts = [_PLAIN.unescape(text) for text in group[name]]

@@ -76,4 +76,4 @@ def _label(document: Json) -> None:
     document.pop("jsonSchemaDialect", None)
     info = document.setdefault("info", {})
     for key in ("title", "version"):
-        info[key] = str(info.get(key, ""))
+        info[key] = "" if info.get(key) is None else str(info[key])

@@ -52,7 +52,9 @@ def _parse_json(text: str, name: str) -> Json:
         cause, _, offset = str(error).partition(" (byte ")
         end = int(offset.rstrip(")")) if offset else len(data.rstrip()) if "truncated" in cause else 0
         line = data.count(b"\n", 0, end) + 1
-        raise TrothError(f"{name}:{line}: {cause}" if offset or end else f"{name}: {cause}") from None
+        raise TrothError(
+            f"{name}:{line}: {cause}" if offset or "truncated" in cause else f"{name}: {cause}"
+        ) from None
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(limits.MOST_DEPTH):
         level = [

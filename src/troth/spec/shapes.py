@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from troth.jsontext import Json, decode_or_none
+from troth.spec import media
 
 if TYPE_CHECKING:
     from troth.spec.schemas import Schemas
@@ -40,6 +41,13 @@ class Shape:
             branch.get("format") == "binary"
             or ("contentMediaType" in branch and not branch.keys() & {"contentEncoding", "contentSchema"})
             for branch in self._branches
+        )
+
+    @cached_property
+    def json_text(self) -> bool:
+        """Whether the value is a string that holds JSON."""
+        return self._text_only and any(
+            media.is_json(media.essence(branch.get("contentMediaType", ""))) for branch in self._branches
         )
 
     @cached_property

@@ -25,6 +25,10 @@ def parse_yaml(text: str, name: str, repeated_key: Callable[[Keys], None] | None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
+        if error.problem_mark and "cannot start any token" in str(error.problem):
+            character = text[error.problem_mark.index :][:1]
+            advice = "indent with spaces" if character == "\t" else "put the value in quotes"
+            raise TrothError(f"{name}:{line}: YAML does not allow {character!r} here; {advice}") from None
         raise TrothError(f"{name}:{line}: {error.problem}{context}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1

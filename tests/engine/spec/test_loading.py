@@ -43,6 +43,10 @@ def test_yaml_is_read_as_version_1_2(save, text, value):
     assert json.dumps(read_file(save("a.yaml", text)), sort_keys=True) == json.dumps(value, sort_keys=True)
 
 
+def test_a_title_and_a_version_are_always_text(load):
+    assert load(info={"title": None, "version": 0}).document["info"] == {"title": "", "version": "0"}
+
+
 def test_an_alias_is_a_copy(save):
     first, second = read_file(save("a.yaml", "[&a {x: 1}, *a]"))
     first["x"] = 2
@@ -52,6 +56,9 @@ def test_an_alias_is_a_copy(save):
 UNUSABLE = [
     ("a.json", '{\n"openapi": "3.1.0",\n}', "3: JSON is malformed: trailing comma in object"),
     ("a.json", '{\n"openapi": ', "2: Input data was truncated"),
+    ("a.json", "", "1: Input data was truncated"),
+    ("a.yaml", HEAD + "é:\r\n\tb: c", r"3: YAML does not allow '\t' here; indent with spaces"),
+    ("a.yaml", HEAD + "a: `b`", "2: YAML does not allow '`' here; put the value in quotes"),
     ("a.yaml", HEAD + "a: b: c", "2: mapping values are not allowed in this context"),
     ("a.yaml", HEAD + "a: \x01", "2: control characters are not allowed"),
     ("a.yaml", HEAD + "a: &a [*a]", "2: the alias *a has no anchor before it, or stands inside it"),

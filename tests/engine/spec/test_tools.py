@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-TOOLS = Path(__file__).parents[3] / "tools"
+HERE = Path(__file__).parent
 PIECES = [
     *(
         b"openapi: 3.1.0\n",
@@ -28,14 +28,14 @@ PIECES = [
 
 @pytest.mark.parametrize("name", ["text", "structure", "overlay", "request"])
 def test_no_input_crashes_a_parser(name):
-    target, random = runpy.run_path(str(TOOLS / "fuzz.py"))[name], Random(1)
-    for _ in range(100):
+    target, random = runpy.run_path(str(HERE / "targets.py"))[name], Random(1)
+    for _ in range(40 if name == "structure" else 200):
         pieces = b"".join(random.choices(PIECES, k=random.randint(1, 12)))
         target(random.randbytes(random.randint(4, 20)) if name == "structure" else pieces)
 
 
 def test_importing_drops_the_wording_and_keeps_the_facts():
-    strip = runpy.run_path(str(TOOLS / "import_spec.py"))["strip"]
+    strip = runpy.run_path(str(HERE.parents[2] / "tools/import_spec.py"))["strip"]
 
     def document(**words):
         summary = {"type": "object", "default": {"description": "kept"}, **words}

@@ -68,7 +68,7 @@ def check_version(call: Call, settings: Settings) -> None:
 def choose_model(call: Call, settings: Settings, asked: Json) -> tuple[str, str]:
     """The provider and the concrete model, from an alias, a model's id or a provider's block."""
     block = asked if isinstance(asked, dict) else {"model_id": asked}
-    name = block.get("provider", "gemini") if block.get("model_id") is None else block["model_id"]
+    name: str = block.get("provider", "gemini") if block.get("model_id") is None else block["model_id"]
     provider = name if name in _DEFAULT_MODEL else settings.models.get(name)
     if (
         provider is None

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from operator import itemgetter
+from typing import Any
 
 from troth.serving import Call, Connection, Refusal, Reply, World
 
@@ -167,8 +168,8 @@ class _Live:
         )
 
 
-async def _first_of(alarm: Awaitable[None], *others: asyncio.Future[object]) -> None:
-    ringing: asyncio.Future[object] = asyncio.ensure_future(alarm)
+async def _first_of(alarm: Awaitable[None], *others: asyncio.Future[Any]) -> None:
+    ringing = asyncio.ensure_future(alarm)
     try:
         await asyncio.wait([ringing, *others], return_when=asyncio.FIRST_COMPLETED)
     finally:

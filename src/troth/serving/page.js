@@ -158,7 +158,8 @@ function showJournal({ total, entries }) {
 function filterJournal() {
   const words = $("filter").value.toLowerCase().split(/\s+/);
   for (const row of rows.values()) {
-    const text = row.firstChild.textContent.toLowerCase();
+    const cells = row.firstChild.querySelectorAll(".route, .chip");
+    const text = Array.from(cells, (cell) => cell.textContent.toLowerCase()).join(" ");
     row.hidden = !words.every((word) => text.includes(word));
   }
 }
@@ -170,7 +171,8 @@ function faultButton({ name, about, operations }) {
   button.title = about;
   button.onmouseenter = button.onfocus = () => {
     const fits = operations.length > 3 ? `${operations.length} operations` : operations.join(", ");
-    $("about").textContent = about + (fits && ` Fits ${fits}.`);
+    const parts = about.split("`").map((part, index) => (index % 2 ? make("code", "", part) : part));
+    $("about").replaceChildren(...parts, fits && ` Fits ${fits}.`);
   };
   button.onclick = () => {
     const argument = $("argument").value.trim();
@@ -197,7 +199,7 @@ function showFaults({ offered, queued }) {
       return chip(parts.filter(Boolean).join(" "), "warn");
     }),
   );
-  $("clear").hidden = !queued.length;
+  $("queue").hidden = !queued.length;
 }
 
 // Accounts.
@@ -216,7 +218,7 @@ function showAccounts(accounts) {
     card.querySelector("details").hidden = !Object.keys(settings).length;
     draw(card.querySelector(".resources"), resources, () =>
       resources.length
-        ? resources.flatMap(({ kind, id, state }) => [make("span", "faint", kind), make("code", "route", id), chip(state)])
+        ? resources.flatMap(({ kind, id, state }) => [make("span", "faint", kind), Object.assign(make("code", "route", id), { title: id }), chip(state)])
         : [make("span", "faint", "Holds nothing yet.")],
     );
   });

@@ -15,7 +15,7 @@ from zlib import crc32
 from troth.jsontext import Json, decode_or_none, encode
 from troth.serving.mock import Call, Middleware, Proceed
 from troth.serving.replies import Event, Reply, Sending
-from troth.spec import Problem, media, pointers
+from troth.spec import media, pointers
 from troth.spec.document import Part
 from troth.spec.replies import FRAMES, MESSAGES, frame_problems
 from troth.spec.shapes import Shape
@@ -24,6 +24,7 @@ _EXTRAS = {"x_region": "eu-1", "x_trace": {"hops": [1, 2.5], "note": None}, "x_b
 _WORDINGS = ("Something is amiss", "Das hat nicht geklappt", "ご確認ください", "see “the log” <here>")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?(Z|\+00:00)", re.ASCII)
 _OFFSETS = (0, 330, -480)  # minutes
+_DEEPEST = 50  # a client's data may nest deeper than Python can follow
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,11 @@ class Place:
 
     seed: int
     shape: Shape
+    in_refusal: bool
     path: str = ""  # the keys that lead to it, each followed by a dot
+
+    def under(self, name: str) -> "Place":
+        return Place(self.seed, self.shape.property(name), self.in_refusal, f"{self.path}{name}.")
 
     def roll(self, text: str) -> int:
         return crc32(f"{crc32(text.encode())} {self.seed}".encode())
@@ -60,7 +65,9 @@ def reworded(names: Sequence[str]) -> Middleware:
     endings = tuple(f".{name}" for name in names)
 
     def reword(name: str, value: Json, place: Place) -> Json:
-        if not (value and isinstance(value, str) and f".{place.path}{name}".endswith(endings)):
+        # A field that the schema does not name may be a client's own data.
+        ours = place.in_refusal or name in place.shape.properties
+        if not (ours and value and isinstance(value, str) and f".{place.path}{name}".endswith(endings)):
             return value
         number = place.roll(value)
         return f"{_WORDINGS[number % len(_WORDINGS)]} ({number:08x})"
@@ -88,7 +95,8 @@ def _each_field(change: Callable[[str, Json, Place], Json], fields: dict[str, Js
 
 def _reshaping(change: Change) -> Middleware:
     async def reshape(call: Call, proceed: Proceed) -> Reply:
-        return _Reshaper(call, change).reply(await proceed(call))
+        reply = await proceed(call)
+        return _Reshaper(call, change, reply.status >= 400).reply(reply)
 
     return reshape
 
@@ -97,6 +105,7 @@ def _reshaping(change: Change) -> Middleware:
 class _Reshaper:
     call: Call
     change: Change
+    refused: bool
 
     def reply(self, reply: Reply) -> Reply:
         operation, media_type = self.call.operation, media.essence(reply.media_type)
@@ -108,7 +117,7 @@ class _Reshaper:
             return replace(reply, events=self._events(reply.events, described)) if described else reply
         pointer = described.schema_pointer if described else None
         # A success without a schema may be a file, whose bytes are the point.
-        if media.is_json(media_type) and (pointer or reply.status >= 400):
+        if media.is_json(media_type) and (pointer or self.refused):
             return replace(reply, body=self._value(reply.content(), pointer) or reply.body)
         return reply
 
@@ -121,8 +130,8 @@ class _Reshaper:
                 pointer = pointers.join(stream.pointer, FRAMES, name)
                 data = self._value(event.text, pointer if name in stream.raw.get(FRAMES, {}) else None)
                 changed = Event(event.name, data or event.data)
-                problems: list[Problem] = frame_problems(self.call.world.spec, stream, name, changed.text)
-                event = event if problems else changed
+                if not frame_problems(self.call.world.spec, stream, name, changed.text):
+                    event = changed
             yield event
 
     def _message(self, text: str) -> str:
@@ -137,19 +146,16 @@ class _Reshaper:
         world, value = self.call.world, decode_or_none(text)
         if not isinstance(value, dict | list):
             return None
-        value = self._walk(value, Place(world.conditions.seed, world.spec.schemas.shape(pointer)))
+        value = self._walk(
+            value, Place(world.conditions.seed, world.spec.schemas.shape(pointer), self.refused)
+        )
         return None if pointer and world.spec.schemas.problems(pointer, value, role="reply") else value
 
     def _walk(self, value: Json, place: Place, depth: int = 0) -> Json:
-        if depth > 50 or not isinstance(value, dict | list):  # a client's data may nest deeper than Python
+        if depth > _DEEPEST or not isinstance(value, dict | list):
             return value
         if isinstance(value, list):
             inner = replace(place, shape=place.shape.items)
             return [self._walk(item, inner, depth + 1) for item in value]
-        fields = {
-            name: self._walk(
-                item, Place(place.seed, place.shape.property(name), f"{place.path}{name}."), depth + 1
-            )
-            for name, item in value.items()
-        }
+        fields = {name: self._walk(item, place.under(name), depth + 1) for name, item in value.items()}
         return self.change(fields, place)

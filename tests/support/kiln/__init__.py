@@ -1,0 +1,68 @@
+"""Kiln: a small made-up API, as a project of its own, for tests of the engine."""
+
+import asyncio
+import ssl
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import aiohttp
+import httpx
+
+from troth.apis import find_api
+from troth.background import Background
+from troth.serving.server import MockServer, bind, url_of
+from troth.serving.world import Conditions
+from troth.serving.worlds import Worlds
+
+PROJECT = Path(__file__).parent
+KEY = {"Authorization": "Bearer kiln_test"}
+RAW_POST = (
+    b"POST /firings HTTP/1.1\r\nHost: kiln\r\n"
+    b"Authorization: Bearer kiln_test\r\nContent-Type: application/json\r\n"
+)
+
+
+@cache
+def api():
+    return find_api("kiln", PROJECT)
+
+
+def client_of(url, headers=KEY):
+    # An empty context spares loading the system's certificates, which takes longer than most tests.
+    return httpx.Client(
+        base_url=url, headers=headers, verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), timeout=60
+    )
+
+
+@contextmanager
+def serve(host="127.0.0.1", token=None, tls=None):
+    """The mock as `troth mock` serves it. Gives its URL."""
+    worlds = Worlds("kiln", api().spec, api().mock, Conditions(pace="real", frozen=True))
+    background, listening = Background("kiln"), bind(host, 0)
+    listener = background.run(MockServer(worlds, token).listen(listening, worlds.main, tls))
+    try:
+        yield url_of(listening, tls is not None)
+    finally:
+        background.run(listener.close())
+        background.close()
+
+
+def talk(url, *texts, headers=KEY, **options):
+    """Say each text on the socket, and return the answers that came before it closed."""
+
+    async def converse():
+        heard = []
+        async with (
+            aiohttp.ClientSession(headers=headers) as session,
+            session.ws_connect(f"{url}/talk", **options) as ws,
+        ):
+            for text in texts:
+                try:
+                    await ws.send_str(text)
+                    heard.append(await ws.receive_json())
+                except (TypeError, ConnectionError):
+                    break
+        return heard
+
+    return asyncio.run(converse())

@@ -1,8 +1,8 @@
 """Idempotency keys, and the acks that they bring back."""
 
-import math
-from dataclasses import dataclass
 from hashlib import blake2s
+
+import msgspec
 
 from troth.jsontext import Json, encode
 from troth.serving import Refusal
@@ -21,8 +21,7 @@ def conflict(original: bytes) -> Refusal:
     return Refusal(409, "idempotency_conflict", message, original_request_fingerprint=original.hex())
 
 
-@dataclass(slots=True)
-class Receipt:
+class Receipt(msgspec.Struct, gc=False):
     """A write that was committed."""
 
     session: Session
@@ -52,7 +51,7 @@ class Receipt:
             "failure_code": self.round.script.failure_code,
         }
         if refund_status == "pending":
-            left = math.floor(min(self.round.refund_deadline - now, 60) * 1000 + 0.5)
+            left = round((self.round.refund_deadline - now) * 1000)
             return news | {"status": "processing_refund", "retry_after_ms": left}
         return news | {"status": "failed"} if refund_status == "credited" else {}
 

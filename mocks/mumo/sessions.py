@@ -1,9 +1,13 @@
-"""Sessions and rounds. They hold what was asked and when: all the rest is worked out when it is read."""
+"""Sessions and rounds. They hold what was asked and when: all the rest is worked out when it is read.
+
+An account may hold very many, so they are hidden from the garbage collector and must form no cycle.
+"""
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import msgspec
 
 from troth.serving import RateWindow
 
@@ -24,8 +28,7 @@ class Steer(NamedTuple):
     comment: str | None
 
 
-@dataclass(slots=True, eq=False)
-class Round:
+class Round(msgspec.Struct, eq=False, gc=False):
     id: str
     index: int
     start: float
@@ -69,14 +72,12 @@ class Round:
         return self.failure_event + 60
 
 
-@dataclass(slots=True)
-class Share:
+class Share(msgspec.Struct):
     slug: str
     status: str = "shared"
 
 
-@dataclass(slots=True, eq=False)
-class Session:
+class Session(msgspec.Struct, eq=False, gc=False):
     id: str
     place: int  # in its account, counted from the oldest
     panel: Panel
@@ -85,7 +86,7 @@ class Session:
     moderator_name: str | None = None
     application: str | None = None
     source: str = "api"
-    rounds: list[Round] = field(default_factory=list)
+    rounds: list[Round] = msgspec.field(default_factory=list)
     share: Share | None = None
     appends: RateWindow | None = None  # made at the first append, since most sessions have none
     revision: int = 0  # counts the requests that changed it

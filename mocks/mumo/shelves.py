@@ -25,8 +25,9 @@ class Shelves:
         round = session.rounds[-1]
         self._catch_up(round.start)
         self._file(session, round.start)
-        for age in {round.script.answered, round.script.status.end}:
-            heapq.heappush(self._moves, (round.due(age), session.place))
+        heapq.heappush(self._moves, (round.due(round.script.status.end), session.place))
+        if "processing" not in self._statuses["streaming"]:
+            heapq.heappush(self._moves, (round.due(round.script.answered), session.place))
 
     def places(self, status: str | None, now: float) -> Sequence[int]:
         """Where the sessions that pass a filter stand in `in_order`."""

@@ -1,6 +1,6 @@
 """Tokens and their cost. They follow from lengths alone, so a round is priced before any text is written."""
 
-from typing import NamedTuple
+import msgspec
 
 from .catalogue import CONTEXT_WINDOW, Model, Panel
 from .script import Turn
@@ -12,7 +12,7 @@ _INSTRUCTION_TOKENS = 40
 _TOKENS_OF_A_ROUND = 300
 
 
-class Usage(NamedTuple):
+class Usage(msgspec.Struct):
     tokens_in: int
     tokens_out: int
     tokens_cached: int | None

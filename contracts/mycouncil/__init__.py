@@ -1,0 +1,3 @@
+from troth.checking import Contract
+
+contract = Contract()

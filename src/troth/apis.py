@@ -1,22 +1,31 @@
-"""Finding an API by name: a built-in one, or one in the user's own project."""
+"""Finding an API: a built-in one, one in the user's own project, or a bare document."""
 
 from __future__ import annotations
 
 import hashlib
 import importlib
+import re
 import sys
+import traceback
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
-from troth.errors import unknown
-from troth.spec import Spec, load_folder
+from troth.errors import TrothError, unknown
+from troth.spec import Spec, load_document
+from troth.spec.loading import ERRATA
+from troth.spec.sources import is_url
 
 if TYPE_CHECKING:
     from troth.checking import Contract
     from troth.serving import Mock
+
+CHECK_KEY = "troth:test"  # well formed under every security scheme, Basic included
 
 
 @dataclass
@@ -24,37 +33,81 @@ class Api:
     """An API's three parts. Each is loaded when first used, so that a mock never pays for a contract."""
 
     name: str
-    folder: Path
-    package: str = field(compare=False)
+    location: str  # of its document
+    overlays: tuple[Path, ...] = ()
+    package: str = field(default="", compare=False)  # where its Python is, if it has any
 
     @cached_property
     def spec(self) -> Spec:
-        return load_folder(self.folder)
+        return load_document(self.location, self.overlays)
 
     @cached_property
     def mock(self) -> Mock:
-        mock: Mock = importlib.import_module(f"{self.package}.mocks.{self.name}").mock
-        return mock
+        return self._own("mock") or self.inferred_mock()
+
+    @cached_property
+    def mock_to_check(self) -> Mock:
+        """As `mock`, but one that is inferred must refuse a made-up key."""
+        return self._own("mock") or self.inferred_mock(key=CHECK_KEY)
 
     @cached_property
     def contract(self) -> Contract:
-        contract: Contract = importlib.import_module(f"{self.package}.contracts.{self.name}").contract
-        return contract
+        from troth.checking import Contract
+
+        return self._own("contract") or Contract()
+
+    def inferred_mock(self, key: str | None = None, empty: bool = False) -> Mock:
+        from troth.inferred import infer_mock
+
+        return infer_mock(self.spec, key=key, empty=empty)
+
+    def with_mock(self, mock: Mock) -> Api:
+        """The same API with another mock, such as one with a seeded defect."""
+        changed = copy(self)
+        changed.mock = changed.mock_to_check = mock
+        return changed
+
+    def _own(self, part: str) -> Any:
+        """The `mock` or the `contract` that the API's package defines, if it does."""
+        if not self.package:
+            return None
+        module = f"{self.package}.{part}s.{self.name}"
+        try:
+            return getattr(importlib.import_module(module), part)
+        except Exception as error:
+            if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+                return None
+            ours = [
+                f for f in traceback.extract_tb(error.__traceback__) if f"{part}s" in Path(f.filename).parts
+            ]
+            place = f"{ours[-1].filename}:{ours[-1].lineno}" if ours else f"{part}s/{self.name}"
+            raise TrothError(f"{place}: cannot load the {part}: {type(error).__name__}: {error}") from error
 
 
 def catalogue(project: Path | None = None) -> dict[str, Api]:
     """Every API that has a name. One in the project hides a built-in one of the same name."""
-    built_in = _built_in()
+    return _built_in() | project_apis(project)
+
+
+def project_apis(project: Path | None) -> dict[str, Api]:
     own = _in_project(project.resolve()) if project else {}
     # In a checkout of troth itself, the project's folders are the built-in ones.
-    return built_in | {name: api for name, api in own.items() if api not in built_in.values()}
+    return {name: api for name, api in own.items() if api not in _built_in().values()}
 
 
-def find_api(name: str, project: Path | None = None) -> Api:
+def find_api(name: str, project: Path | None = None, overlays: Sequence[Path] = ()) -> Api:
+    """`name` is an API's name, or the path or URL of a document."""
     known = catalogue(project)
-    if name not in known:
-        raise unknown("API", name, known)
-    return known[name]
+    if api := known.get(name):
+        return Api(name, api.location, (*api.overlays, *overlays), api.package) if overlays else api
+    if is_url(name) or re.search(r"[./\\]", name) or Path(name).exists():
+        return Api(_name_of(name), name, tuple(overlays))
+    raise unknown("API", name, known)
+
+
+def _name_of(location: str) -> str:
+    path = PurePosixPath(urlsplit(location).path) if is_url(location) else Path(location).resolve()
+    return re.sub(r"[^\w-]+", "-", path.name.partition(".")[0]).strip("-_") or "api"
 
 
 @cache
@@ -72,5 +125,5 @@ def _in_project(project: Path) -> dict[str, Api]:
 
 
 def _apis_under(specs: Path, package: str) -> dict[str, Api]:
-    folders = sorted(document.parent for document in specs.glob("*/openapi.*"))
-    return {folder.name: Api(folder.name, folder, package) for folder in folders}
+    folders = sorted({document.parent for document in specs.glob("*/openapi.*")})
+    return {each.name: Api(each.name, str(each), tuple(each.glob(ERRATA)), package) for each in folders}

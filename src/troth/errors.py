@@ -17,3 +17,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> TrothError:
     return TrothError(
         f"Unknown {kind} {name!r}. " + (f"Choose from: {listed}." if names else "There are none.")
     )
+
+
+def printable(text: str) -> str:
+    """One line of text from a user or a server, with its control characters spelled out."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

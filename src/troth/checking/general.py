@@ -1,0 +1,200 @@
+"""The promises that every API makes by having a document."""
+
+from collections.abc import Iterator
+from functools import partial, update_wrapper
+
+from troth.checking.contract import Contract, Promise
+from troth.checking.findings import Finding, holds
+from troth.history import Exchange, History
+from troth.spec import Problem, Spec, media
+from troth.spec.document import Part
+from troth.spec.replies import BODILESS
+
+RECURS = 3  # failures of one request, before bad luck is ruled out
+
+
+def general_promises(spec: Spec, contract: Contract) -> list[Promise]:
+    """Those that have something to apply to."""
+    operations = spec.operations.values()
+    responses = [response for operation in operations for response in operation.responses.values()]
+    applying = {
+        status_documented: True,
+        content_type_documented: any(response.content for response in responses),
+        body_matches_schema: any(response.content for response in responses),
+        headers_match_schema: any(response.headers for response in responses),
+        no_server_error: True,
+        invalid_input_refused: any(operation.parameters or operation.body for operation in operations),
+        valid_input_accepted: True,
+        auth_enforced: any(operation.secured for operation in operations),
+    }
+    return [
+        Promise.of(
+            judge.__name__.replace("_", "-"),
+            update_wrapper(partial(judge, contract), judge),
+            "#/paths",
+            "General",
+        )
+        for judge, applies in applying.items()
+        if applies
+    ]
+
+
+def status_documented(contract: Contract, history: History) -> Iterator[Finding]:
+    """The status is one that the operation lists."""
+    for exchange in _answered(history):
+        problems = _problems(exchange, "status")
+        if not (problems and _unavoidable(history, exchange)):
+            listed = ", ".join(history.spec.operation(exchange.operation).responses) if problems else ""
+            actual = f"status {exchange.status}"
+            yield holds(not problems, f"one of {listed}", actual, exchange, cause=actual)
+
+
+def content_type_documented(contract: Contract, history: History) -> Iterator[Finding]:
+    """The media type is one that the document lists for that status."""
+    for exchange in _answered(history):
+        if listed := _content(history, exchange):
+            actual = exchange.media_type or "no content type"
+            yield holds(
+                not _problems(exchange, "content-type"), " or ".join(listed), actual, exchange, cause=actual
+            )
+
+
+def body_matches_schema(contract: Contract, history: History) -> Iterator[Finding]:
+    """The body, and each frame of a stream or message on a socket, satisfies its schema."""
+    for exchange in _answered(history):
+        described = media.select(_content(history, exchange), exchange.media_type)
+        checked = described and described.raw and exchange.body is not None and not exchange.failure
+        yield from _shape_findings(exchange, _problems(exchange, "body"), bool(checked or exchange.messages))
+
+
+def headers_match_schema(contract: Contract, history: History) -> Iterator[Finding]:
+    """The declared response headers are there and well formed."""
+    for exchange in _answered(history):
+        response = history.spec.operation(exchange.operation).response(exchange.status or 0)
+        seen = response is not None and any(name.lower() in exchange.headers for name in response.headers)
+        yield from _shape_findings(exchange, _problems(exchange, "header"), seen)
+
+
+def no_server_error(contract: Contract, history: History) -> Iterator[Finding]:
+    """No request gets a 5xx or no reply, save a documented passing failure that does not recur."""
+    unlucky = []
+    for exchange in history:
+        if not exchange.operation or contract.is_staged(history, exchange):
+            continue
+        if _lost(exchange):
+            # Only a run knows that it was not the client that gave up.
+            unlucky += [exchange] if history.complete else []
+        elif exchange.status and exchange.status >= 500 and contract.is_passing(exchange):
+            unlucky.append(exchange)
+        elif exchange.status:
+            actual = f"status {exchange.status}"
+            cause = f"{actual} from {exchange.operation}"
+            yield holds(exchange.status < 500, "a status below 500", actual, exchange, cause=cause)
+    # A recording may lack the successes between the failures.
+    for failures in _recurring(history, unlucky) if history.complete else ():
+        first = failures[0]
+        what = _LOSSES.get(first.failure) or f"status {first.status}"
+        yield holds(False, "an answer", f"{what}, {len(failures)} times", *failures[:RECURS], cause=what)
+
+
+def invalid_input_refused(contract: Contract, history: History) -> Iterator[Finding]:
+    """A request that breaks the schema gets a 4xx, unless the document says that it is clamped or ignored."""
+    for exchange in _answered(history):
+        problems = [each for each in exchange.inputs.problems if not contract.tolerates(exchange, each)]
+        if problems and (exchange.ok or (exchange.refused and contract.refused_as_invalid(exchange))):
+            yield holds(
+                not exchange.ok,
+                f"a 4xx, since {problems[0]}",
+                f"status {exchange.status}",
+                exchange,
+                cause=_cause(problems[0]),
+            )
+
+
+def valid_input_accepted(contract: Contract, history: History) -> Iterator[Finding]:
+    """A request that satisfies the schema and the rules in prose is not refused as invalid."""
+    for exchange in _answered(history):
+        if not exchange.valid or exchange.faults or exchange.body is None:
+            continue
+        if exchange.ok:
+            yield holds(True, "", "", exchange)
+        elif (
+            exchange.credential != "bogus"
+            and not (exchange.credential == "none" and history.spec.operation(exchange.operation).secured)
+            and contract.refused_as_invalid(exchange)
+            and contract.keeps_rules(history, exchange)
+        ):
+            actual = f"status {exchange.status}"
+            yield holds(False, "no refusal as invalid", actual, exchange, cause=exchange.operation)
+
+
+def auth_enforced(contract: Contract, history: History) -> Iterator[Finding]:
+    """A secured operation refuses a missing, malformed or unknown credential."""
+    for exchange in _answered(history):
+        uninvited = exchange.credential in ("none", "bogus")
+        decided = exchange.ok or exchange.status in (401, 403)
+        if uninvited and decided and history.spec.operation(exchange.operation).secured:
+            had = "no credential" if exchange.credential == "none" else "a made-up credential"
+            actual = f"status {exchange.status} with {had}"
+            yield holds(not exchange.ok, "401 or 403", actual, exchange, cause=had)
+
+
+_LOSSES = {
+    "timeout": "no reply in time",
+    "dropped": "the connection dropped",
+    "too-large": "an endless reply",
+}
+
+
+def _answered(history: History) -> Iterator[Exchange]:
+    return (exchange for exchange in history if exchange.operation and exchange.status is not None)
+
+
+def _problems(exchange: Exchange, where: str) -> list[Problem]:
+    return [problem for problem in exchange.problems if problem.where == where]
+
+
+def _content(history: History, exchange: Exchange) -> dict[str, Part]:
+    response = history.spec.operation(exchange.operation).response(exchange.status or 0)
+    return response.content if response and exchange.status not in BODILESS else {}
+
+
+def _shape_findings(exchange: Exchange, problems: list[Problem], checked: bool) -> Iterator[Finding]:
+    for problem in problems:
+        field = ".".join(map(str, problem.field))
+        expected = "JSON" if problem.kind == "syntax" else f"what the schema's `{problem.kind}` allows"
+        yield holds(False, expected, str(problem), exchange, field=field, cause=_cause(problem))
+    if checked and not problems:
+        yield holds(True, "", "", exchange)
+
+
+def _cause(problem: Problem) -> str:
+    names = [name for name in problem.field if isinstance(name, str)]
+    return " ".join([problem.where, *names[-1:], problem.kind])
+
+
+def _unavoidable(history: History, exchange: Exchange) -> bool:
+    """Whether another promise demands this refusal, and the operation lists no status to give it with."""
+    listed = history.spec.operation(exchange.operation).response
+    demanded = {
+        (400, 422): exchange.inputs.problems and exchange.status in (400, 415, 422),
+        (401, 403): exchange.credential in ("none", "bogus") and exchange.status in (401, 403),
+    }
+    return any(due and not any(map(listed, fitting)) for fitting, due in demanded.items())
+
+
+def _lost(exchange: Exchange) -> bool:
+    # A stream may be meant to go on for ever.
+    return exchange.failure == "dropped" or (exchange.failure in _LOSSES and not exchange.streamed)
+
+
+def _recurring(history: History, unlucky: list[Exchange]) -> Iterator[list[Exchange]]:
+    """The failures of each request that failed again and again, or of an operation that never worked."""
+    for operation, failures in history.group(lambda each: each.operation, unlucky).items():
+        worked = {_identity(each) for each in history.ok(operation)}
+        alike = history.group(_identity, failures).items() if worked else [((), failures)]
+        yield from (same for identity, same in alike if len(same) >= RECURS and identity not in worked)
+
+
+def _identity(exchange: Exchange) -> tuple[object, ...]:
+    return exchange.request.path, exchange.request.query, exchange.request.body, exchange.caller

@@ -1,0 +1,316 @@
+"""What a scenario makes its traffic with."""
+
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from random import Random
+from typing import Any, Literal, TypeVar
+from urllib.parse import quote, urljoin, urlsplit
+from uuid import uuid4
+
+from troth.checking.calls import Call, Key
+from troth.checking.gate import Gate
+from troth.checking.general import RECURS
+from troth.checking.needs import Unmet, parse_needs
+from troth.checking.settings import origin_of
+from troth.checking.sites import Site
+from troth.checking.sockets import Socket
+from troth.history import Exchange, Staged
+from troth.history.exchange import FAULT
+from troth.history.record import Gap
+from troth.jsontext import Json
+from troth.spec import Request
+from troth.spec.writing import write_request
+
+T = TypeVar("T")
+
+MOST_WAITS = 8  # for a rate limit, on one call
+
+
+class Run:
+    """A scenario sees secrets as aliases. An alias that it sends becomes the secret again."""
+
+    def __init__(self, gate: Gate, site: Site, source: str, seed: int) -> None:
+        self._gate, self._site, self._source = gate, site, source
+        self.spec = gate.spec
+        self.values = gate.means.values
+        self.random = Random(f"{seed} {source}")
+        self.exchanges: list[Exchange] = []
+        self.stagings: list[Staged] = []
+        self._calls: dict[Exchange, Call] = {}
+        self._owned: set[str] = set()
+        self._made: dict[str, Call | None] = {}  # by description, with the call that removes it
+        self._restore: dict[str, dict[str, Json]] = {}  # the settings to put back, by account
+        self._open = ExitStack()
+        self._cleaning = False
+
+    # Requests.
+
+    def prepare(
+        self,
+        operation: str,
+        body: Json = None,
+        /,
+        *,
+        key: Key = "key",
+        query: Mapping[str, Json] | None = None,
+        headers: Mapping[str, Json] | None = None,
+        cookies: Mapping[str, Json] | None = None,
+        path: Mapping[str, Json] | None = None,
+        media_type: str | None = None,
+        fault: str | None = None,
+        patient: bool = True,
+        timeout: float | None = None,
+        **variables: Json,
+    ) -> Call:
+        """A call that is not sent yet. Other keywords fill the path. A body of bytes goes as it is."""
+        found = self.spec.operation(operation)
+        if fault:
+            self.need(f"fault:{name.partition('=')[0]}" for name in fault.split(","))
+        all_headers = {**(headers or {}), FAULT: fault}
+        filled = {**(path or {}), **variables}
+        request = write_request(found, filled, query or {}, all_headers, body, media_type, cookies)
+        return Call(request, found, key, patient=patient, timeout=timeout)
+
+    def call(self, operation: str, body: Json = None, /, **options: Any) -> Exchange:
+        """Send a call, with the options of `prepare`, and return whatever came of it."""
+        return self.send(self.prepare(operation, body, **options))
+
+    def must(self, operation: str, body: Json = None, /, **options: Any) -> Exchange:
+        """As `call`, but the scenario ends here unless the reply is a 2xx."""
+        exchange = self.call(operation, body, **options)
+        if not exchange.ok or exchange.failure:
+            raise Unmet(
+                f"{operation} answered {exchange.failure or exchange.status}, where a success was needed"
+            )
+        return exchange
+
+    def send(self, call: Call) -> Exchange:
+        """A patient call waits out a 429. After bad luck it is sent again only where that can do no harm."""
+        failures = 0
+        for _ in range(MOST_WAITS):
+            [exchange] = self.together(call)
+            if not call.patient or exchange.faults:
+                break
+            if exchange.status == 429:
+                if (seconds := self._gate.contract.wait_after(exchange)) is None:
+                    break
+                self._site.turns[str(call.key)].blocked_until = exchange.ended + max(seconds, 0.2)
+            elif (failures := failures + 1) >= RECURS or not self._worth_repeating(call, exchange):
+                break
+        return exchange
+
+    def together(self, *calls: Call) -> list[Exchange]:
+        """Open a connection for each call, then release them all at once. None is sent again."""
+        slots = [
+            self._take_turn([each for each in calls if each.key == key]) for key in {c.key for c in calls}
+        ]
+        try:
+            self._check_pulse()
+            self._gate.admit(self._site, calls, self._owned)
+            exchanges = self._gate.send(self._site, calls, self._cleaning)
+        finally:
+            for slot in slots:
+                slot[0] = self._site.latest()
+        for call, exchange in zip(calls, exchanges, strict=True):
+            self._keep(exchange, call)
+        return exchanges
+
+    def start(self, call: Call) -> Future[Exchange]:
+        """Send a call while the scenario goes on."""
+        return self._open.enter_context(ThreadPoolExecutor(1)).submit(self.send, call)
+
+    def repeat(self, exchange: Exchange, fault: bool = False) -> Exchange:
+        """Send the very same request again, without its fault unless asked."""
+        call = self._calls[exchange]
+        headers = {name: value for name, value in call.request.headers.items() if fault or name != FAULT}
+        return self.send(replace(call, request=replace(call.request, headers=headers)))
+
+    def fetch(self, url: str, *, key: Key = None, headers: Mapping[str, str] | None = None) -> Exchange:
+        """GET a URL from a reply. A bare path is taken as relative to the API's base."""
+        return self.send(self._to_url(url, key, headers))
+
+    def connect(
+        self, url: str, *, subprotocol: str = "", key: Key = None, fault: str | None = None
+    ) -> Socket:
+        """Open a WebSocket at a URL from a reply. It enters the history when it is closed."""
+        if fault:
+            self.need(f"fault:{name.partition('=')[0]}" for name in fault.split(","))
+        call = self._to_url(url, key, {FAULT: fault} if fault else None)
+        self._check_pulse()
+        self._gate.admit(self._site, [call], self._owned)
+        return self._open.enter_context(Socket(self._gate, self._site, call, subprotocol, self._keep))
+
+    # Time.
+
+    def sleep(self, seconds: float) -> None:
+        """Let time pass. On the run's own mock the clock is moved instead."""
+        if self._gate.means.settings.url is None:
+            self._check_pulse()
+            self.advance(seconds)
+        else:
+            self._gate.pulse.sleep(seconds)
+
+    def until(self, condition: Callable[[], T], within: float = 120, every: float = 0.15) -> T:
+        """Try, less and less often, until the condition gives something true, and return that."""
+        within = self._gate.means.settings.wait or within
+        deadline = self._site.earliest() + within
+        while not (result := condition()):
+            if self._site.earliest() > deadline:
+                raise Unmet(Gap(f"what a scenario waited for took over {within:g} s", "--wait", "SECONDS"))
+            self.sleep(every)
+            every = min(every * 1.3, max(every, 5))
+        return result
+
+    # Staging.
+
+    def can(self, needs: str | Iterable[str]) -> bool:
+        return not self._gate.means.gaps(parse_needs(needs))
+
+    def need(self, needs: str | Iterable[str]) -> None:
+        if gaps := self._gate.means.gaps(parse_needs(needs)):
+            raise Unmet(*gaps)
+
+    def advance(self, seconds: float) -> None:
+        """Move the deployment's clock, over a span too long to wait for."""
+        self.need("clock")
+        self._site.moving += seconds
+        self._stage("clock", "", "POST", "/clock", {"seconds": seconds})
+        self._site.moved += seconds
+
+    def view(self, account: str = "test") -> dict[str, Json]:
+        """An account's settings and balances, as the staging hook shows them now."""
+        self.need("accounts")
+        return self._stage("view", account, "GET", f"/accounts/{account}").shown
+
+    def stage(self, account: str = "test", /, **settings: Json) -> dict[str, Json]:
+        """Change an account's settings. In the shared world they are put back afterwards."""
+        self.need(f"setting:{name}" for name in settings)
+        if not self._gate.means.worlds:
+            before = self.view(account)
+            self._restore[account] = {n: before.get(n) for n in settings} | self._restore.get(account, {})
+        return self._stage("stage", account, "PATCH", f"/accounts/{account}", settings).shown
+
+    def add_account(self, **settings: Json) -> tuple[str, str]:
+        """Open a fresh account, and return its name and its key."""
+        self.need(["accounts", *(f"setting:{name}" for name in settings)])
+        name = f"troth{uuid4().hex[:10]}"
+        return name, self._stage("account", name, "POST", "/accounts", settings).shown["key"]
+
+    def add_key(self, account: str = "test", revoked: bool = False) -> str:
+        self.need("keys")
+        key: str = self._stage(
+            "key", account, "POST", f"/accounts/{account}/keys", {"revoked": revoked}
+        ).shown["key"]
+        return key
+
+    # What the run makes.
+
+    def uuid(self) -> str:
+        """A value that no server has seen, even under the same seed: for a key, or an id of nothing."""
+        fresh = str(uuid4())
+        self._owned.add(fresh)
+        return fresh
+
+    def made(self, kind: str, name: Json, remove: Call | None = None) -> None:
+        """Note something that the run created. Only such things can be deleted, and they are at the end."""
+        self._owned.add(str(name))
+        self._made[f"{kind} {name}"] = remove
+
+    def finish(self) -> list[str]:
+        """Close what is open and remove what was made. Returns what is left behind."""
+        with suppress(Unmet):
+            self._open.close()
+        if self._gate.means.worlds:
+            return []  # it all goes with the world
+        self._cleaning = True
+        for account, settings in self._restore.items():
+            with suppress(Unmet):
+                self._stage("stage", account, "PATCH", f"/accounts/{account}", settings)
+        return [what for what, remove in reversed(list(self._made.items())) if not self._remove(remove)]
+
+    def _remove(self, call: Call | None) -> bool:
+        def gone(exchange: Exchange) -> bool:
+            return exchange.ok or exchange.status in (404, 410)
+
+        if call is None:
+            return False
+        same = (
+            e for e, sent in list(self._calls.items()) if (sent.request, sent.key) == (call.request, call.key)
+        )
+        try:
+            return any(each.ok for each in same) or gone(self.send(replace(call, patient=False)))
+        except Unmet:
+            return False
+
+    def _check_pulse(self) -> None:
+        if not self._cleaning:
+            self._gate.pulse.check()
+
+    def _take_turn(self, calls: list[Call]) -> list[float]:
+        key = calls[0].key
+        rate = self._gate.contract.rate if isinstance(key, str) else None
+        patient = all(call.patient for call in calls)
+        turns = self._site.turns[str(key)]
+        while not isinstance(slot := turns.take(self._site.earliest(), rate, len(calls), patient), list):
+            self._gate.pulse.check(slot if self._gate.means.settings.url else 0)
+            self.sleep(min(slot, 2) + 0.05 if self._gate.means.settings.url else slot + 0.05)
+        return slot
+
+    def _worth_repeating(self, call: Call, exchange: Exchange) -> bool:
+        harmless = self._gate.effects(call) == {"read"}
+        if exchange.failure in ("timeout", "dropped") and not exchange.streamed:
+            return harmless
+        passing = (exchange.status or 0) >= 500 and self._gate.contract.is_passing(exchange)
+        return passing and (harmless or self._gate.means.settings.throwaway)
+
+    def _keep(self, exchange: Exchange, call: Call | None = None) -> None:
+        exchange.source = self._source
+        self.exchanges.append(exchange)
+        if call:
+            self._calls[exchange] = call
+            if exchange.ok and self._gate.effects(call) != {"read"}:
+                self._gate.contract.note_made(self, exchange)
+
+    def _to_url(self, url: str, key: Key, headers: Mapping[str, str] | None) -> Call:
+        base = urlsplit(self._site.url)
+        bare = url.startswith("/") and not url.startswith(("//", base.path + "/") if base.path else "//")
+        try:
+            parts = urlsplit(self._site.url + url if bare else urljoin(self._site.url + "/", url))
+            home = origin_of(parts.geturl()) == origin_of(self._site.url)
+        except ValueError:
+            raise Unmet("a reply held a URL that cannot be read") from None
+        if parts.scheme not in ("http", "https", "ws", "wss") or "@" in parts.netloc:
+            raise Unmet("a reply held a URL that is not plain HTTP")
+        path, query = (quote(part, safe="%/?:@!$&'()*+,;=") for part in (parts.path or "/", parts.query))
+        lowered = {name.lower(): value for name, value in (headers or {}).items()}
+        if home and path.startswith(base.path + "/"):
+            request = Request("GET", path.removeprefix(base.path), query, lowered)
+            found = self.spec.router.find("GET", request.path)
+            return Call(request, found[0] if found else None, key)
+        return Call(Request("GET", path, query, lowered), None, key, f"{parts.scheme}://{parts.netloc}")
+
+    def _stage(
+        self,
+        action: Literal["view", "stage", "account", "key", "clock"],
+        account: str,
+        method: str,
+        path: str,
+        asked: dict[str, Json] | None = None,
+    ) -> Staged:
+        site, started = self._site, self._site.earliest()
+        assert site.control
+        body = {"name": account, "settings": asked} if action == "account" else asked
+        staged = Staged(action=action, account=account, asked=asked or {}, started=started, ended=started)
+        staged.world, staged.source = site.name, self._source
+        try:
+            answer = self._gate.staging.ask(site.control, method, path, body)
+        finally:  # one that failed may have taken effect all the same
+            staged.ended = site.latest()
+            self.stagings.append(staged)
+        staged.shown = answer.get("settings", {})
+        if action in ("account", "key"):
+            alias = site.recorder.aliases.add(str(answer.get("key")))
+            site.accounts[alias], staged.shown = account, staged.shown | {"key": alias}
+        return staged

@@ -1,0 +1,72 @@
+"""`troth check`: its options."""
+
+from typing import Any
+
+import click
+
+from troth.cli.options import (
+    FILE,
+    SECONDS,
+    Pair,
+    complete_api,
+    finding_apis,
+    reporting,
+    split_commas,
+    verifying,
+)
+
+
+@click.command(short_help="Make traffic, and judge it promise by promise.")
+@click.argument("apis", metavar="[API]...", nargs=-1, shell_complete=complete_api)
+@click.option(
+    "--url", metavar="URL", help="The deployment's base URL. Without it, troth checks its own mock."
+)
+@click.option(
+    "--allow",
+    metavar="EFFECTS",
+    multiple=True,
+    callback=split_commas,
+    help="Any of write, spend, publish, delete and dial. Only reads are sent otherwise.",
+)
+@click.option(
+    "--budget", type=click.IntRange(0), default=25, show_default=True, help="The most calls that spend."
+)
+@click.option("--disposable", is_flag=True, help="A throwaway: no budget, and allowed effects are fuzzed.")
+@click.option("--control", metavar="URL", help="The staging hook, for promises that need a staged state.")
+@click.option("--control-token", envvar="TROTH_CONTROL_TOKEN", show_envvar=True, help="Its bearer token.")
+@click.option("--dry-run", is_flag=True, help="Say what would run, and send nothing.")
+@click.option(
+    "-H", "--header", "headers", type=Pair(":"), metavar="'NAME: VALUE'", multiple=True, help="Send this too."
+)
+@click.option(
+    "--auth", type=Pair("="), metavar="SCHEME=KEY", multiple=True, help="The key for one security scheme."
+)
+@click.option(
+    "--exclude", metavar="GLOB", multiple=True, help="Never call these: an id, a path or 'METHOD path'."
+)
+@click.option("--origin", "origins", metavar="URL", multiple=True, help="Follow URLs in replies to here too.")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, show_default=True, help="The same seed repeats a run."
+)
+@click.option("--max-time", type=SECONDS, metavar="SECONDS", help="Search for this long, then stop.")
+@click.option("--timeout", type=SECONDS, metavar="SECONDS", help="The longest wait for one reply.")
+@click.option("--wait", type=SECONDS, metavar="SECONDS", help="The longest wait for background work.")
+@click.option("--fail-fast", is_flag=True, help="Stop at the first broken promise.")
+@click.option("--replay", type=FILE, help="Run only this failure again, from reports/replays/.")
+@click.option(
+    "--variant", "variants", metavar="NAME", multiple=True, callback=split_commas, help="Of the mock."
+)
+@reporting
+@verifying
+@finding_apis
+@click.pass_context
+def check(context: click.Context, /, **options: Any) -> None:
+    """Check a deployment, or with no --url troth's own mocks.
+
+    Keys come from TROTH_KEY, TROTH_OTHER_KEY (a second account) and TROTH_USER_TOKEN.
+
+    Exit status: 0 nothing broken, 1 a promise broken, 2 could not run.
+    """
+    from troth.cli.checking import run_checks
+
+    context.exit(run_checks(**options))

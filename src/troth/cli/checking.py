@@ -1,0 +1,106 @@
+"""`troth check`: what it does."""
+
+import signal
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from troth.apis import Api, catalogue, find_api, project_apis
+from troth.checking.judging import Checked
+from troth.checking.preview import preview
+from troth.checking.runner import check
+from troth.checking.settings import Settings
+from troth.cli.selection import with_chosen_promises
+from troth.errors import TrothError
+from troth.history.record import Task
+from troth.reporting.compiling import compile_report
+from troth.reporting.conclusion import conclude
+from troth.reporting.files import prepare_folder, write_reports
+from troth.reporting.replays import read_replay, save_replays
+from troth.reporting.terminal import Terminal
+
+
+def run_checks(
+    *,
+    apis: Sequence[str],
+    project: Path,
+    overlays: Sequence[Path],
+    require: Sequence[str],
+    report_dir: Path,
+    dry_run: bool,
+    replay: Path | None,
+    verbose: bool,
+    **options: Any,
+) -> int:
+    options |= {name: dict(options[name]) for name in ("headers", "auth", "values")}
+    options |= {name: options[name] and str(options[name]) for name in ("ca", "cert", "cert_key")}
+    settings, task = Settings(**options), None
+    if replay:
+        saved = read_replay(replay)
+        apis = apis or [saved.promise.partition("/")[0]]
+        settings, task, require = replace(settings, only=[saved.promise]), saved.task, []
+    if settings.url and len(apis or project_apis(project)) != 1:
+        raise TrothError("With --url, name the one API that is served there: troth check API --url URL.")
+    names = list(dict.fromkeys(apis or project_apis(project) or catalogue()))
+    found = [find_api(name, project, overlays) for name in names]
+    if len({api.name for api in found}) < len(found):
+        raise TrothError("Two of these documents have the same file name. Check them one at a time.")
+    chosen, terminal = with_chosen_promises(found, list(settings.only), require), Terminal(verbose)
+    if dry_run:
+        for line in (line for api in chosen for line in preview(api, settings)):
+            terminal.say(line)
+        return 0
+    prepare_folder(report_dir)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job cleans up too
+    results = list(_check_each(chosen, settings, task, terminal))
+    report = compile_report(results, require)
+    for checked in results:
+        named = names[found.index(checked.api)]
+        save_replays(report_dir, report, checked, _command(named, settings, project, overlays))
+    write_reports(report_dir, report, [each.record for each in results])
+    terminal.show_end(report, str(report_dir))
+    return conclude(report).status
+
+
+def _check_each(
+    apis: list[Api], settings: Settings, task: Task | None, terminal: Terminal
+) -> Iterator[Checked]:
+    deadline = time.monotonic() + (settings.max_time or 0)
+    for index, api in enumerate(apis):
+        share = max(1, (deadline - time.monotonic()) / (len(apis) - index)) if settings.max_time else None
+        with terminal.watching() as watch:
+            checked = check(api, replace(settings, max_time=share), watch=watch, replay=task)
+        part = compile_report([checked])
+        terminal.show_run(part.runs[0], part.promises)
+        yield checked
+        if checked.record.circumstances.interrupted or (settings.fail_fast and part.having("broken")):
+            return
+
+
+def _command(api: str, settings: Settings, project: Path, overlays: Sequence[Path]) -> list[str]:
+    """The same check again. What may be secret is left for the user to fill in."""
+    repeated: dict[str, Any] = {
+        "--url": [settings.url],
+        "--allow": [",".join(settings.allow)],
+        "--budget": [settings.budget != Settings.budget and settings.budget],
+        "--control": [settings.control],
+        "-H": [f"{name}: ..." for name in settings.headers],
+        "--auth": [f"{name}=..." for name in settings.auth],
+        "--set": [f"{name}={value}" for name, value in settings.values.items()],
+        "--exclude": settings.exclude,
+        "--origin": settings.origins,
+        "--variant": settings.variants,
+        "--timeout": [settings.timeout],
+        "--wait": [settings.wait],
+        "--ca": [settings.ca],
+        "--cert": [settings.cert],
+        "--cert-key": [settings.cert_key],
+        "--project": [project != Path() and project],
+        "--overlay": overlays,
+    }
+    words = [
+        word for flag, values in repeated.items() for value in values if value for word in (flag, str(value))
+    ]
+    return ["troth", "check", api, *words, *["--disposable"] * settings.disposable]

@@ -1,0 +1,45 @@
+"""`troth mock`: its options."""
+
+from typing import Any
+
+import click
+
+from troth.cli.options import FILE, complete_api, finding_apis, listening, split_commas
+
+
+@click.command(short_help="Serve a stateful mock of an API.")
+@click.argument("api", shell_complete=complete_api)
+@listening
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, show_default=True, help="Decides the ids and texts."
+)
+@click.option(
+    "--pace",
+    type=click.Choice(["instant", "quick", "real"]),
+    default="quick",
+    show_default=True,
+    help="How long work takes.",
+)
+@click.option("--frozen", is_flag=True, help="Time stands still until the control API moves it.")
+@click.option(
+    "--variant",
+    "variants",
+    metavar="NAME",
+    multiple=True,
+    callback=split_commas,
+    help="Serve another legal reading of the document.",
+)
+@click.option("--key", help="For a bare document: accept this credential alone.")
+@click.option("--empty", is_flag=True, help="For a bare document: an id that was never created is 404.")
+@click.option(
+    "--control-token", envvar="TROTH_CONTROL_TOKEN", show_envvar=True, help="Guards the control API."
+)
+@click.option("--tls-cert", type=FILE, help="Serve TLS with this PEM certificate.")
+@click.option("--tls-key", type=FILE, help="Its key, if that is in a file of its own.")
+@click.option("-q", "--quiet", is_flag=True, help="Do not log each request.")
+@finding_apis
+def mock(**options: Any) -> None:
+    """Serve a mock until Ctrl-C. A mock of a document reloads when the file changes."""
+    from troth.cli.serving import serve
+
+    serve(**options)

@@ -1,0 +1,109 @@
+"""Options that several commands have."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+SECONDS = click.FloatRange(0, 86400, min_open=True)
+
+
+class Pair(click.ParamType):  # type: ignore[type-arg]  # generic only in newer versions
+    """A name and a value. The value is never repeated in an error, as it may be a secret."""
+
+    name = "pair"
+
+    def __init__(self, separator: str) -> None:
+        self.separator = separator
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[str, str]:
+        if isinstance(value, tuple):
+            return value
+        name, found, text = value.partition(self.separator)
+        if not found or not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name.strip(), re.ASCII):
+            self.fail(f"must be written as NAME{self.separator}VALUE.", param, ctx)
+        return name.strip(), text.strip()
+
+
+def split_commas(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
+
+
+def complete_api(context: click.Context, _: click.Parameter, start: str) -> list[Any]:
+    from click.shell_completion import CompletionItem
+
+    from troth.apis import catalogue
+
+    names = [name for name in catalogue(Path()) if name.startswith(start)]
+    return names or [CompletionItem(start, type="file")]
+
+
+def group(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+finding_apis = group(
+    click.option(
+        "--project",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        default=".",
+        help="The folder with your own specs/, mocks/ and contracts/.  [default: .]",
+    ),
+    click.option(
+        "--overlay", "overlays", type=FILE, multiple=True, help="Correct the document with this overlay."
+    ),
+)
+
+reporting = group(
+    click.option(
+        "--only", metavar="GLOB", multiple=True, callback=split_commas, help="Judge only these promises."
+    ),
+    click.option(
+        "--require",
+        metavar="GLOB",
+        multiple=True,
+        callback=split_commas,
+        help="Exit with 2 unless these promises are exercised.",
+    ),
+    click.option(
+        "--set",
+        "values",
+        type=Pair("="),
+        metavar="NAME=VALUE",
+        multiple=True,
+        help="A fact that the API has no route for, such as models=ID,ID.",
+    ),
+    click.option(
+        "--report-dir",
+        type=click.Path(file_okay=False, path_type=Path),
+        default="reports",
+        show_default=True,
+        help="Where the reports go.",
+    ),
+    click.option("-v", "--verbose", is_flag=True, help="Show each promise's sentence."),
+)
+
+verifying = group(
+    click.option("--ca", type=FILE, help="Trust this certificate authority, in place of the system's."),
+    click.option("--cert", type=FILE, help="Offer this client certificate."),
+    click.option("--cert-key", type=FILE, help="Its key, if that is in a file of its own."),
+)
+
+listening = group(
+    click.option(
+        "--port", type=click.IntRange(0, 65535), help="0 takes any free one.  [default: 4010, if free]"
+    ),
+    click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
+)

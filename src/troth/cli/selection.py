@@ -1,0 +1,23 @@
+"""From the names and globs on a command line to APIs and promises."""
+
+from collections.abc import Iterable, Sequence
+
+from troth.apis import Api
+from troth.checking.judging import promises_of
+from troth.checking.settings import matches
+from troth.errors import TrothError, unknown
+
+
+def with_chosen_promises(apis: Sequence[Api], only: Sequence[str], require: Iterable[str]) -> list[Api]:
+    """The APIs that `--only` leaves something of. A glob that matches nothing is a mistake."""
+    for pattern in (*only, *require):
+        if not any(promises_of(api, [pattern]) for api in apis):
+            prefixed = "/" in pattern
+            names = [f"{api.name}/" * prefixed + each.id for api in apis for each in promises_of(api)]
+            raise unknown("promise", pattern, set(names))
+    for api in apis:
+        chosen = {promise.id for promise in promises_of(api, only)}
+        for promise in promises_of(api):
+            if promise.id not in chosen and matches(require, promise.id, f"{api.name}/{promise.id}"):
+                raise TrothError(f"--require names {api.name}/{promise.id}, which --only leaves out.")
+    return [api for api in apis if promises_of(api, only)]

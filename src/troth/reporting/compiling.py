@@ -1,0 +1,152 @@
+"""From verdicts to a report."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from troth import __version__
+from troth.checking.judging import Checked, Verdict
+from troth.checking.settings import matches
+from troth.history import Exchange, Span, Staged
+from troth.jsontext import encode, shorten
+from troth.reporting.report import (
+    FORMAT,
+    Breach,
+    Evidence,
+    Message,
+    OperationReport,
+    PromiseReport,
+    Report,
+    RunReport,
+)
+
+MOST_EVIDENCE = 8
+MOST_MESSAGES = 200
+LONGEST_BODY = 60_000  # of a breach's exchanges
+LONGEST_EXAMPLE = 1500
+
+
+def compile_report(results: Iterable[Checked], require: Iterable[str] = ()) -> Report:
+    results = list(results)
+    promises = [_promise(each.api.name, verdict, require) for each in results for verdict in each.verdicts]
+    return Report(format=FORMAT, troth=__version__, runs=[_run(each) for each in results], promises=promises)
+
+
+def _promise(api: str, verdict: Verdict, require: Iterable[str]) -> PromiseReport:
+    promise, tally = verdict.promise, verdict.tally
+    breaches = [
+        Breach(
+            cause=cause,
+            count=breach.count,
+            operations=sorted(filter(None, breach.operations)),
+            expected=breach.finding.expected,
+            actual=breach.finding.actual,
+            field=breach.finding.field,
+            evidence=_evidence(breach.finding.evidence, LONGEST_BODY),
+        )
+        for cause, breach in tally.ranked()
+    ]
+    return PromiseReport(
+        id=f"{api}/{promise.id}",
+        api=api,
+        topic=promise.topic,
+        sentence=promise.sentence,
+        cites=list(promise.cites),
+        verdict=verdict.result,
+        witnesses=tally.witnesses,
+        example=_evidence(tally.example.evidence[:3], LONGEST_EXAMPLE) if tally.example else [],
+        breaches=breaches,
+        missing=verdict.gaps,
+        error=tally.error,
+        required=matches(require, promise.id, f"{api}/{promise.id}"),
+    )
+
+
+def _evidence(entries: Iterable[Span], longest: int) -> list[Evidence]:
+    distinct = list(dict.fromkeys(entries))[:MOST_EVIDENCE]
+    return [_exchange(e, longest) if isinstance(e, Exchange) else _staging(e) for e in distinct]
+
+
+def _exchange(exchange: Exchange, longest: int) -> Evidence:
+    request = exchange.request
+    messages = [
+        Message(
+            each.at, each.sender, shorten(each.text or f"({each.size} bytes of binary data)", longest // 30)
+        )
+        for each in exchange.messages[: MOST_MESSAGES * longest // LONGEST_BODY]
+    ]
+    return Evidence(
+        number=exchange.number,
+        summary=shorten(str(exchange), 300),
+        started=exchange.started,
+        ended=exchange.ended,
+        operation=exchange.operation,
+        caller=exchange.caller,
+        method=request.method,
+        url=shorten(exchange.url, 2000),
+        request_headers={name: shorten(value, 500) for name, value in request.headers.items()},
+        request_body=shorten(request.body.decode(errors="replace"), min(longest, 4000)),
+        status=exchange.status,
+        headers={name: shorten(value, 500) for name, value in exchange.headers.items()},
+        body=shorten((exchange.body or b"").decode(errors="replace"), longest),
+        messages=messages,
+    )
+
+
+def _staging(staged: Span) -> Evidence:
+    assert isinstance(staged, Staged)
+    asked = encode(staged.asked).decode() if staged.asked else ""
+    summary = f"staging hook: {staged.action} {staged.account} {asked}"
+    return Evidence(
+        number=staged.number,
+        summary=shorten(" ".join(summary.split()), 300),
+        started=staged.started,
+        ended=staged.ended,
+        staging=True,
+        body=shorten(encode(staged.shown).decode(), 4000) if staged.shown else "",
+    )
+
+
+def _run(checked: Checked) -> RunReport:
+    spec, known = checked.api.spec, checked.record.circumstances
+    return RunReport(
+        api=checked.api.name,
+        title=spec.title,
+        document_version=spec.version,
+        document_sha256=spec.digest,
+        mode=known.mode,
+        url=known.url,
+        started=datetime.fromtimestamp(known.started, UTC).isoformat(timespec="seconds"),
+        seconds=round(known.seconds, 2),
+        seed=known.seed,
+        allow=known.allow,
+        budget=known.budget,
+        spent=known.spent,
+        disposable=known.disposable,
+        control=known.control,
+        interrupted=known.interrupted,
+        exchanges=len(checked.record.exchanges),
+        operations=_coverage(checked),
+        left=list(dict.fromkeys(what for outcome in known.outcomes for what in outcome.left)),
+    )
+
+
+def _coverage(checked: Checked) -> list[OperationReport]:
+    reports = {
+        name: OperationReport(
+            id=name,
+            method=each.method,
+            path=each.path,
+            documented=dict.fromkeys(each.responses, 0),
+            undocumented={},
+        )
+        for name, each in checked.api.spec.operations.items()
+    }
+    seen = Counter((e.operation, str(e.status)) for e in checked.record.exchanges if e.operation and e.status)
+    for (name, status), count in sorted(seen.items()):
+        report = reports[name]
+        if listed := next((s for s in (status, f"{status[0]}XX", "default") if s in report.documented), None):
+            report.documented[listed] += count
+        else:
+            report.undocumented[status] = count
+    return list(reports.values())

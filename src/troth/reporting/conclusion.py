@@ -1,0 +1,77 @@
+"""What a report comes to: the exit status, and the sentences that every output ends with."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from troth.reporting.report import PromiseReport, Report
+
+
+class Conclusion(NamedTuple):
+    status: int  # 0 nothing broken, 1 a promise broken, 2 could not run
+    sentence: str
+
+
+def conclude(report: Report) -> Conclusion:
+    if broken := report.having("broken"):
+        return Conclusion(1, f"Failed: {plural(len(broken), 'promise')} broken.")
+    if any(run.interrupted for run in report.runs):
+        return Conclusion(2, "No result: the run was interrupted.")
+    if errors := report.having("error"):
+        return Conclusion(2, f"No result: troth could not judge {_named(errors)}.")
+    unjudged = report.having("not_exercised")
+    if required := [promise for promise in unjudged if promise.required]:
+        return Conclusion(2, f"No result: required, and not exercised: {_named(required)}.")
+    judged = {promise.api for promise in report.having("held")}
+    if idle := sorted({promise.api for promise in report.promises} - judged):
+        return Conclusion(2, f"No result: no promise of {', '.join(idle)} was exercised.")
+    share = f"{len(unjudged)} of {plural(len(report.promises), 'promise')}" if unjudged else "nothing"
+    return Conclusion(0, f"Passed, with {share} left unjudged.")
+
+
+def counts(promises: list[PromiseReport]) -> str:
+    found = Counter(promise.verdict for promise in promises)
+    usual = f"{found['held']} held, {found['broken']} broken, {found['not_exercised']} not exercised"
+    return usual + (f", {found['error']} in error" if found["error"] else "")
+
+
+def reason(promise: PromiseReport) -> str:
+    """Why a promise was not exercised."""
+    needs = [str(gap) for gap in promise.missing if gap.flag and gap.flag != "--allow"]
+    if effects := [gap.argument for gap in promise.missing if gap.flag == "--allow"]:
+        needs.insert(0, f"leave to {' and '.join(effects)} (--allow {','.join(effects)})")
+    others = [gap.missing for gap in promise.missing if not gap.flag]
+    return "; ".join([f"needs {', '.join(needs)}"] * bool(needs) + others)
+
+
+def advice(report: Report) -> str:
+    """The one flag that would exercise most of the rest."""
+    alone, among = Counter[str](), Counter[str]()
+    arguments: dict[str, dict[str, None]] = defaultdict(dict)
+    for promise in report.having("not_exercised"):
+        flags = {gap.flag for gap in promise.missing}
+        among.update(flags - {""})
+        alone.update(flags - {""} if len(flags) == 1 else ())
+        for gap in promise.missing:
+            arguments[gap.flag][gap.argument] = None
+    if not among:
+        return ""
+    flag = max(sorted(among), key=lambda each: (alone[each], among[each]))
+    values = list(arguments[flag])
+    if flag == "--allow":
+        # Allowed effects are left out, and so is dialling, which is never suggested beside others.
+        allowed = [effect for run in report.runs for effect in run.allow]
+        values = [",".join(dict.fromkeys([*allowed, *([v for v in values if v != "dial"] or values)]))]
+    option = f"{flag} {values[0]}".strip()
+    if alone[flag]:
+        return f"{option} would exercise up to {alone[flag]} more."
+    return f"{among[flag]} of the rest need {option}, among other things."
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def _named(promises: list[PromiseReport]) -> str:
+    return ", ".join(each.id for each in promises[:5]) + (
+        f" and {len(promises) - 5} more" if promises[5:] else ""
+    )

@@ -1,0 +1,44 @@
+"""Writing the reports, so that a good one is never replaced by half of another."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from troth.errors import TrothError
+from troth.history.har import write_har
+from troth.history.record import Record
+from troth.jsontext import pretty
+from troth.reporting.junit import write_junit
+from troth.reporting.report import Report
+
+
+def prepare_folder(folder: Path) -> None:
+    """Fail before the run, not after it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def write_reports(folder: Path, report: Report, records: Iterable[Record]) -> None:
+    write_files(
+        folder,
+        {"report.json": pretty(report), "junit.xml": write_junit(report), "history.har": write_har(records)},
+    )
+
+
+def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
+            for name, content in contents.items():
+                Path(scratch, name).write_bytes(content)
+            for name in contents:
+                Path(scratch, name).replace(folder / name)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def _unwritable(folder: Path, error: OSError) -> TrothError:
+    return TrothError(f"Cannot write reports to {folder}: {error.strerror}.")

@@ -1,0 +1,1 @@
+"""The seeded defects of each built-in API."""

@@ -1,0 +1,3 @@
+from support.seeding import Defects
+
+defects = Defects("asktone")

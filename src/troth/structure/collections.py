@@ -1,0 +1,240 @@
+"""Which operations create, read, list, update and delete the same things."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from troth.spec import Operation
+from troth.spec.routing import route_of
+from troth.structure import corrections
+from troth.structure.actions import Subject
+from troth.structure.bodies import find_key, find_list, likeness, locate, reply_of, request_of, same, unwrap
+from troth.structure.lifecycles import find_lifecycle, stated_lifecycle
+from troth.structure.model import Collection, Lifecycle, Role, Support
+from troth.structure.names import find, plain, words
+from troth.structure.outline import Outline, Outlines
+from troth.structure.routes import ANY, Group, Route, group_operations, route, variables
+
+_ASKING = {"get", "list", "search", "find", "query", "retrieve", "filter", "fetch", "paginate"}
+_ADDING = {"create", "new", "add"}
+_WATCHING = {"status", "state", "progress", "lastoperation"}
+
+
+def find_collections(outlines: Outlines) -> list[Collection]:
+    groups = group_operations(outlines.spec)
+    found: dict[Route, tuple[Subject, Collection]] = {}
+    taken: set[Operation] = set()
+
+    def claim(
+        subject: Subject, collection: Collection, roles: list[tuple[Role, Operation]], group: Group
+    ) -> None:
+        collection.actions += [subject.action(role, each, each in group.stated) for role, each in roles]
+        taken.update(operation for _, operation in roles)
+
+    for group in groups:
+        roles = [(role, each) for role, each in _roles(outlines, group) if each not in taken]
+        if subject := _subject(outlines, group, roles):
+            single = not subject.variable
+            collection = Collection(
+                _name(group, roles), group.base, group.noun, subject.resource, [], subject.key, single
+            )
+            claim(subject, collection, [each for each in roles if _belongs(subject, group, *each)], group)
+            found[group.base] = subject, collection
+    for group in groups:
+        if group.base in found:
+            subject, collection = found[group.base]
+            claim(subject, collection, [(r, o) for r, o in _further(subject, group) if o not in taken], group)
+    _adopt_starters(outlines, list(found.values()), taken)
+    for base, (_, collection) in found.items():
+        collection.lifecycle = _lifecycle(outlines, collection)
+        above = (base[:cut] for cut in reversed(range(len(base))) if base[cut] == ANY)
+        collection.parent = next((found[each][1] for each in above if each in found), None)
+    _find_homes({base: collection for base, (_, collection) in found.items()})
+    return sorted((collection for _, collection in found.values()), key=lambda collection: collection.name)
+
+
+def _roles(outlines: Outlines, group: Group) -> Iterator[tuple[Role, Operation]]:
+    """The role that each operation's path and method suggest."""
+    for operation in group.stated:
+        stated = corrections.correction(operation, corrections.STATE, corrections.State)
+        if stated and stated.role:
+            yield stated.role, operation
+    posted = any(operation.method == "POST" and not _asks(operation) for operation in group.on_base)
+    for operation in group.on_item:
+        method = operation.method
+        if (method == "PUT" and ("201" in operation.responses or not posted)) or (
+            method == "POST" and not posted and "201" in operation.responses
+        ):
+            yield "create", operation
+        if method in ("GET", "DELETE"):
+            yield "read" if method == "GET" else "delete", operation
+        elif method in ("PUT", "PATCH") or (method == "POST" and not _asks(operation)):
+            yield "update", operation
+    watching = [o for o in group.below if o.method == "GET" and route(o.path)[-1] in _WATCHING]
+    if posted and not any(operation.method == "GET" for operation in group.on_item):
+        yield from (("read", operation) for operation in watching[:1])
+    get = next((operation for operation in group.on_base if operation.method == "GET"), None)
+    listed = get is not None and find_list(reply_of(outlines, get), group.noun, None) is not None
+    replaced = not posted and any(operation.method in ("PUT", "PATCH") for operation in group.on_base)
+    undone = any(operation.method != "POST" and operation is not get for operation in group.on_base)
+    if group.on_item or group.stated or (posted and (listed or watching)):
+        roles: dict[str, Role] = {"GET": "list", "POST": "create", "PUT": "update", "PATCH": "update"}
+    elif get and (replaced or (posted and undone)):
+        roles = {"GET": "read", "POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
+    else:
+        return
+    for operation in group.on_base:
+        if operation.method in roles:
+            yield (
+                "list" if operation.method == "POST" and _asks(operation) else roles[operation.method],
+                operation,
+            )
+
+
+def _asks(operation: Operation) -> bool:
+    """Whether a POST only carries a question."""
+    return "201" not in operation.responses and bool(_ASKING & {*words(operation.id)[:1]})
+
+
+def _subject(outlines: Outlines, group: Group, roles: list[tuple[Role, Operation]]) -> Subject | None:
+    by_role = dict(reversed(roles))
+    resource, read = _resource(outlines, group, by_role), by_role.get("read")
+    writes = by_role.keys() & {"create", "update", "delete"}
+    if resource is None or not by_role.keys() & {"read", "list"}:
+        return None
+    if not writes and not group.stated and (not read or not resource.properties):
+        return None
+    keyed = [(o, names[-1]) for _, o in roles if (names := variables(o.path)[group.base.count(ANY) :])]
+    keyed.sort(key=lambda each: each[0] is not read)
+    variable = keyed[0][1] if keyed else "" if read else "id"
+    parameters = [p for o, name in keyed[:1] for p in o.parameters if p.key == ("path", name)]
+    parameter = outlines.at(parameters[0].schema_pointer) if parameters else None
+    guess = find_key(resource, variable, group.noun, parameter) if variable else None
+    key, support = guess[0] if guess else None, Support.FIRM if guess and guess[1] else Support.GUESSED
+    if not key and variable and resource.types == {"object"} and not resource.properties:
+        key = ("id",) if plain(variable).endswith("id") else None
+    for _, operation in roles:
+        stated = corrections.correction(operation, corrections.STATE, corrections.State)
+        if stated and stated.key:
+            key, support = corrections.place_of(stated.key), Support.STATED
+            if key[0] not in resource.properties and not resource.free_form:
+                raise corrections.wrong(
+                    operation, corrections.STATE, f"the resource has no field {stated.key!r}"
+                )
+    subject = Subject(outlines, group.base, group.noun, resource, variable, key, support, read)
+    if keyed or group.stated:
+        return subject
+    # With no path for one item, only a write of the same things shows that there is state at all.
+    written = any(role in ("create", "update") and _writes(subject, each) for role, each in roles)
+    return subject if written else None
+
+
+def _resource(outlines: Outlines, group: Group, by_role: dict[Role, Operation]) -> Outline | None:
+    for role in ("read", "list", "create", "update"):
+        operation = by_role.get(role)
+        reply = reply_of(outlines, operation) if operation else None
+        if operation is None or reply is None:
+            continue
+        stated = corrections.correction(operation, corrections.STATE, corrections.State)
+        if stated and stated.shown is not None:
+            return reply.inside(corrections.place_of(stated.shown) + (0,) * (role == "list"))
+        if role == "read" and reply.first("format") == "binary" and "list" in by_role:
+            continue  # a download, which the list describes
+        if role != "list":
+            return reply.inside(unwrap(reply, group.noun))
+        if (place := find_list(reply, group.noun, None)) is not None:
+            return reply.inside((*place, 0))
+    return outlines.of() if "read" in by_role else None
+
+
+def _writes(subject: Subject, operation: Operation) -> bool:
+    for body in (reply_of(subject.outlines, operation), request_of(subject.outlines, operation)):
+        place = locate(body, subject.resource, subject.noun)
+        if body and place is not None:
+            there = body.inside(place)
+            if likeness(there, subject.resource) > 0.5 or not (
+                there.properties or subject.resource.properties
+            ):
+                return True
+    return False
+
+
+def _belongs(subject: Subject, group: Group, role: Role, operation: Operation) -> bool:
+    if operation in group.stated or operation in group.on_item:
+        return True
+    if role == "list":
+        return find_list(reply_of(subject.outlines, operation), group.noun, subject.resource) is not None
+    if role == "update" and subject.variable:  # such as `PUT /pet`, with the key in the body
+        action = subject.action(role, operation)
+        return action.key_sent is not None and 0 not in action.sent
+    return (
+        role in ("read", "delete")
+        or bool(group.on_item or (subject.read and subject.variable))
+        or _writes(subject, operation)
+    )
+
+
+def _further(subject: Subject, group: Group) -> Iterator[tuple[Role, Operation]]:
+    if not subject.variable:
+        return
+    for operation in group.beside:
+        reply, last = reply_of(subject.outlines, operation), route(operation.path)[-1]
+        place = find_list(reply, subject.noun, subject.resource)
+        asks = operation.method == "GET" or (operation.method == "POST" and last in _ASKING)
+        if operation.method == "POST" and last in _ADDING:
+            yield "create", operation
+        elif asks and reply and place is not None and same(reply.inside((*place, 0)), subject.resource):
+            yield "list", operation
+    yield from (("view", operation) for operation in group.on_item if operation.method == "HEAD")
+    for operation in group.below:
+        yield "view" if operation.method in ("GET", "HEAD") else "command", operation
+
+
+def _adopt_starters(
+    outlines: Outlines, found: list[tuple[Subject, Collection]], taken: set[Operation]
+) -> None:
+    """A POST elsewhere may start a job that is then read at a path of its own: `/videos` and `/jobs/{id}`."""
+    owners = {a.operation: c for _, c in found for a in c.actions if a.role == "command" and a.shown is None}
+    for operation in outlines.spec.operations.values():
+        free = operation not in taken or operation in owners
+        reply = reply_of(outlines, operation) if free and operation.method == "POST" else None
+        if not reply or not operation.responses.keys() & {"201", "202"} or corrections.STATE in operation.raw:
+            continue
+        for subject, collection in found:
+            if ANY in subject.base or not subject.read or not subject.variable:
+                continue
+            there = reply.inside(unwrap(reply, subject.noun))
+            named = "202" in operation.responses and find(there.properties, f"{subject.noun}id")
+            if named or likeness(there, subject.resource) == 1:
+                if former := owners.get(operation):
+                    former.actions = [each for each in former.actions if each.operation is not operation]
+                collection.actions.append(replace(subject.action("create", operation), key_parameter=None))
+                break
+
+
+def _lifecycle(outlines: Outlines, collection: Collection) -> Lifecycle | None:
+    for action in collection.actions:
+        stated = corrections.correction(action.operation, corrections.LIFECYCLE, corrections.Lifecycle)
+        if stated is not None:
+            return stated_lifecycle(action.operation, stated, collection.resource) if stated else None
+    create = collection.first("create")
+    request = request_of(outlines, create.operation) if create else None
+    settable = request.inside(create.sent) if create and request else None
+    return find_lifecycle(collection.resource, settable, bool(create and "202" in create.operation.responses))
+
+
+def _find_homes(collections: dict[Route, Collection]) -> None:
+    homes = [each for base, each in collections.items() if ANY not in base and each.first("read")]
+    for base, collection in collections.items():
+        for home in homes if ANY in base and base[-1] != ANY and not collection.single else ():
+            if home.noun == collection.noun and home.key and same(home.resource, collection.resource):
+                collection.home, collection.key = home, home.key
+                collection.lifecycle = home.lifecycle = home.lifecycle or collection.lifecycle
+
+
+def _name(group: Group, roles: list[tuple[Role, Operation]]) -> str:
+    for operation in group.stated:
+        stated = corrections.correction(operation, corrections.STATE, corrections.State)
+        if stated and stated.collection:
+            return stated.collection
+    path = route_of((group.on_base or [operation for _, operation in roles])[0].path)
+    return "/" + "/".join([segment for segment in path.split("/") if segment][: len(group.base)])

@@ -74,6 +74,12 @@ class Listener:
 
     async def close(self) -> None:
         """Stop at once, open streams and sockets included."""
+        # A connection that was just accepted takes three turns of the loop to show, and would be missed.
+        with suppress(NotImplementedError):  # on Windows
+            for listening in self._server.sockets:
+                self._server.get_loop().remove_reader(listening)
+        for _ in range(3):
+            await asyncio.sleep(0)
         self._server.close()
         for connection in self._handlers.connections:
             if connection.transport:

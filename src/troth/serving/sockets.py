@@ -17,7 +17,9 @@ LARGEST_MESSAGE = 4 * 2**20
 
 
 def is_handshake(incoming: web.BaseRequest) -> bool:
-    return web.WebSocketResponse().can_prepare(incoming).ok
+    # aiohttp would log any subprotocols that it is not told to expect, and one may be a credential.
+    offered = [name.strip() for name in incoming.headers.get("Sec-WebSocket-Protocol", "").split(",")]
+    return web.WebSocketResponse(protocols=offered).can_prepare(incoming).ok
 
 
 async def converse(incoming: web.BaseRequest, call: Call, reply: Reply, entry: Entry) -> web.StreamResponse:

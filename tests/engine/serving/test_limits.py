@@ -11,10 +11,11 @@ import aiohttp
 import httpx
 import pytest
 
-from support.kiln import KEY, RAW_POST, api, client_of
+from support.kiln import KEY, RAW_POST, api, client_of, talk
 from troth.errors import TrothError
 from troth.serving import Reply, worlds
 from troth.serving.server import raise_file_limit
+from troth.serving.sockets import LARGEST_MESSAGE
 from troth.serving.world import MOST_ACCOUNTS
 from troth.testing import Server
 
@@ -147,3 +148,17 @@ def test_closing_a_world_waits_for_no_client_and_ends_every_handler():
                     pass
         with pytest.raises(httpx.ConnectError), client_of(world.url) as client:
             client.get("/whoami")
+
+
+def test_a_connection_made_just_before_closing_is_closed_too(kiln_server):
+    for _ in range(100):
+        with kiln_server.world() as world:
+            client = socket.create_connection(("127.0.0.1", urlsplit(world.url).port), 60)
+        with client, suppress(ConnectionError):
+            assert client.recv(1) == b""
+
+
+def test_a_socket_closes_on_a_message_that_is_too_large(kiln):
+    assert [message["heard"] for message in talk(kiln.world.url, "a", "b" * (LARGEST_MESSAGE + 1), "c")] == [
+        "a"
+    ]

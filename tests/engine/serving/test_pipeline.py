@@ -124,3 +124,13 @@ def test_any_web_page_may_call_the_mocked_api(kiln):
     assert (
         kiln.client.get("/whoami", headers=origin).headers["Access-Control-Allow-Origin"] == origin["Origin"]
     )
+
+
+def test_a_socket_agrees_on_its_subprotocol_and_logs_none_of_the_others(open_kiln, caplog):
+    async def echo(connection):
+        await connection.send({"heard": await connection.receive()})
+
+    kiln = open_kiln(handlers={"talk": lambda call, _: Reply.socket(echo, "glaze")})
+    assert talk(kiln.world.url, "hello", protocols=["secret", "glaze"]) == [{"heard": "hello"}]
+    assert kiln.world.journal[0].headers == {"Sec-WebSocket-Protocol": "glaze"}
+    assert "secret" not in caplog.text

@@ -4,6 +4,7 @@ import time
 import zlib
 from codecs import BOM_UTF8
 from datetime import datetime
+from pathlib import Path
 
 import httpx
 import pytest
@@ -11,7 +12,7 @@ from httpx_sse import EventSource
 
 from support.judges import judge
 from support.kiln import api, client_of, talk
-from troth.serving import Reply
+from troth.serving import Mock, Reply
 from troth.serving.variants import offered
 
 STATES = ["loading", "hot", "cooling", "cold"]
@@ -172,3 +173,9 @@ def test_any_mix_means_the_same_and_keeps_the_spec(open_kiln, seed):
     for entry in kiln.world.journal:
         if entry.operation != "watch":
             judge(api().spec, entry)
+
+
+def test_the_manual_lists_every_general_variant():
+    page = (Path(__file__).parents[3] / "docs/mocks.md").read_text(encoding="utf-8")
+    section = page.split("## Variants")[1].split("\n## ")[0]
+    assert re.findall(r"^\| `(.*?)`", section, re.MULTILINE) == list(offered(Mock()))

@@ -108,7 +108,7 @@ class _Reconciler:
 
 def _merge_variants(content: dict[str, Json]) -> None:
     """Media types are told apart without their parameters, so `a/b; v=1` must admit what `a/b; v=2` does."""
-    firsts: dict[str, Json] = {}
+    firsts: dict[str, dict[str, Json]] = {}
     for name, described in list(content.items()):
         first = firsts.setdefault(media.essence(name), described)
         if first is not described:

@@ -60,6 +60,8 @@ def _find(path: str, document: Json) -> list[jsonpath.JSONPathMatch]:
         found = {match.parts: match for match in jsonpath.finditer(path, document, strict=True)}
     except jsonpath.JSONPathError as error:
         raise TrothError(f"has a target that is not JSONPath: {error.message}") from None
+    except (ValueError, OverflowError, RecursionError):
+        raise TrothError("has a target that is too long, or holds a number that cannot be used.") from None
     # The library slices text too, which JSONPath does not.
     return [match for match in found.values() if not (match.parent and isinstance(match.parent.obj, str))]
 

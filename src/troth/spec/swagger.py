@@ -103,7 +103,7 @@ def _security_scheme(scheme: Json) -> Json:
     if scheme["type"] != "oauth2":
         return scheme
     keys, flow = ("authorizationUrl", "tokenUrl", "scopes"), scheme.get("flow", "implicit")
-    flows = {_FLOWS.get(flow, flow): {"scopes": {}} | _only(scheme, *keys)}
+    flows: Json = {_FLOWS.get(flow, flow): {"scopes": {}} | _only(scheme, *keys)}
     return _without(scheme, "flow", *keys) | {"flows": flows}
 
 

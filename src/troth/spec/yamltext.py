@@ -143,6 +143,7 @@ class _Builder:
             return event.value
         try:
             value = self._loader.yaml_constructors[tag](self._loader, yaml.ScalarNode(tag, event.value))
+            encode(value)  # Python reads hexadecimal integers that are too long for it to write
         except (ValueError, LookupError):
             raise _error(event, f"this is not a valid {tag.rpartition(':')[2]}") from None
         # JSON has no infinity, so `.inf` and an id such as 12e4567 stay as they are written.

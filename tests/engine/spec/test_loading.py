@@ -64,6 +64,7 @@ UNUSABLE = [
     ("a.yaml", HEAD + "a: &a [*a]", "2: the alias *a has no anchor before it, or stands inside it"),
     ("a.yaml", HEAD + "a: {{b}}", "2: a key must be text; quote a value that begins with { or ["),
     ("a.yaml", HEAD + "<<: 1", "2: `<<` can merge only mappings"),
+    ("a.yaml", HEAD + "\na: 0x" + "f" * 5000, "3: this is not a valid int"),
     ("a.yaml", HEAD + "a: !!int b", "2: this is not a valid int"),
     ("a.yaml", HEAD + "---\na: 1", "2: a second YAML document begins here, and a file may hold only one"),
     ("a.yaml", HEAD.encode() + b"a: caf\xe9", "2: is not valid UTF-8. Save it as UTF-8."),

@@ -42,6 +42,7 @@ def test_actions(action, changed):
         ("{target: $.lost, remove: true}", "matches nothing: $.lost"),
         ("{target: '$.info.title[0]', remove: true}", "matches nothing: $.info.title[0]"),
         ("{target: '$.info.title[0:1]', remove: true}", "matches nothing: $.info.title[0:1]"),
+        ("{target: '$[1e2]', remove: true}", "has a target that is too long, or holds a number"),
         ("{remove: true}", "has no `target`."),
         ("{target: $.info, remove: 'false'}", "has no `update`, `copy` or `remove`."),
         ("{target: $, remove: true}", "would remove the whole document."),

@@ -82,3 +82,13 @@ def test_other_framings_carry_the_same_frames(open_tone, variants, start):
     tone = open_tone(variants=variants)
     assert tone.frames() == open_tone().frames()
     assert tone.ask(stream=True).content.startswith(start)
+
+
+def test_chunks_add_up_under_all_of_its_own_variants_and_those_that_change_json(open_tone, tone):
+    general = ["extra-fields", "other-messages", "reordered-keys", "gzip", "base-path"]
+    varied = open_tone(variants=[*tone.world.api.mock.variants, *general])
+    first, second = tone.ids[:2]
+    *frames, error, done = varied.frames("model-fails=2,synthesizer-fails", models=[first, second, first])
+    assert [answer["text"] for answer in done["responses"]] == [said(frames, first), "", said(frames, first)]
+    assert (error["code"], done["creditsCharged"]) == ("provider_error", 4)
+    assert error["message"] != tone.frames("synthesizer-fails")[-2]["message"]

@@ -126,9 +126,9 @@ class Conversation:
     async def _catch_up(self) -> None:
         line = self.line
         while self._owed and line.open and not self.awaited and line.session.active(line.clock.now()):
-            await line.clock.work_until(
-                min(line.clock.now() + line.world.takes(0.01, 0.5), line.session.ends)
-            )
+            # Moving a frozen clock would bring on every other session's timers.
+            thinking = 0 if line.clock.frozen else line.world.takes(0.01, 0.5)
+            await line.clock.sleep_until(min(line.clock.now() + thinking, line.session.ends))
             if line.session.active(now := line.clock.now()):
                 await self._take(self._owed.popleft(), now)
 

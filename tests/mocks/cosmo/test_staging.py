@@ -1,12 +1,10 @@
 import re
 from base64 import b64decode
-from pathlib import Path
 
 import pytest
 
 from support.cosmo import API, LOUD, QUIET, WEATHER, chunk, config, finals, hook, only, refusal, types
-
-PAGE = (Path(__file__).parents[3] / "docs/apis/cosmo.md").read_text(encoding="utf-8")
+from support.pages import table
 
 
 def test_every_documented_status_can_be_had(cosmo):
@@ -79,20 +77,18 @@ def test_every_live_message_type_can_be_had(cosmo):
 
 def test_the_page_names_every_fault_setting_and_variant(cosmo):
     mock = cosmo.world.api.mock
-    for heading, names in [
-        ("Faults", mock.own_faults),
-        ("Account settings", cosmo.world.account()),
-        ("Variants", mock.variants),
-    ]:
-        table = re.search(rf"^## {heading}\n.*?^(\|.*?)\n(?!\|)", PAGE, re.DOTALL | re.MULTILINE)[1]
-        assert set(re.findall(r"^\| `([\w-]+)` \|", table, re.MULTILINE)) == set(names)
+    assert table("cosmo", "Faults").keys() == mock.own_faults.keys()
+    assert table("cosmo", "Variants").keys() == mock.variants.keys()
+    assert table("cosmo", "Account settings").keys() - {"say", "tool", "args", "hear", "state"} == set(
+        cosmo.world.account()
+    )
 
 
 def test_each_refusing_fault_gives_the_status_and_code_on_the_page(cosmo):
-    rows = re.findall(r"^\| `([\w-]+)` \| (starts|`dial\w+`) \| (\d{3}) `(\w+)`", PAGE, re.MULTILINE)
-    assert {row[0] for row in rows} == set(cosmo.world.api.mock.refusals)
-    session = cosmo.start()
-    for fault, where, status, code in rows:
+    rows, session = table("cosmo", "Faults"), cosmo.start()
+    for fault in cosmo.world.api.mock.refusals:
+        where, effect = rows[fault]
+        status, code = re.match(r"(\d{3}) (\w+)", effect).groups()
         cosmo.world.faults.add(fault)
         assert refusal(cosmo.try_start() if where == "starts" else cosmo.dial(session)) == (int(status), code)
     assert len(cosmo.get("/sessions")) == 1

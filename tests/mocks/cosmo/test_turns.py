@@ -44,6 +44,7 @@ def test_what_was_said_live_is_what_reads_back(cosmo):
     live = cosmo.live()
     first, second = live.say("Is Oslo worth a weekend?"), live.say("And Bergen?")
     [answer] = finals(first)
+    cosmo.world.clock.advance(1)
     assert types(first) == SPOKEN
     assert "Is Oslo worth a weekend" in answer
     assert "".join(message["text"] for message in only(first, "transcript")[:-1]) == answer
@@ -57,6 +58,14 @@ def test_what_was_said_live_is_what_reads_back(cosmo):
     assert usage["agent_speaking_seconds"] == len(live.audio) / 48000
     assert (usage["tokens"] | {"type": "cosmo.usage"}).items() >= counters.items()
     assert counters["total_tokens"] > first[-2]["total_tokens"]
+
+
+def test_an_answer_takes_time_on_a_running_clock(open_cosmo):
+    cosmo = open_cosmo(frozen=False, pace="quick")
+    live = cosmo.live()
+    live.say("Hello")
+    asked, answered = cosmo.read(live.id, "transcript")
+    assert answered["ts"] - asked["ts"] > 0.009
 
 
 def test_the_same_seed_gives_the_same_conversation(open_cosmo):

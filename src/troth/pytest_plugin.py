@@ -24,7 +24,7 @@ def _troth_servers() -> Iterator[dict[str, Server]]:
 def troth(
     _troth_servers: dict[str, Server], pytestconfig: pytest.Config
 ) -> Iterator[Callable[..., TestWorld]]:
-    """`troth("mumo")` gives a fresh world of that API's mock, which ends with the test."""
+    """`troth(API)` gives a fresh world of that API's mock, which ends with the test."""
     from troth.testing import Server
 
     def world(api: str, **conditions: Any) -> TestWorld:

@@ -1,5 +1,6 @@
 """Second opinions on a mock's replies, from libraries that share no code with troth's own validation."""
 
+import codecs
 import json
 from functools import cache
 from urllib.parse import quote
@@ -41,7 +42,9 @@ def judge(spec, entry):
             _validator(spec, schema).validate(json.loads(text))
     if entry.status == 101:
         return
-    reply = httpx.Response(entry.status, headers=entry.headers, content=entry.body)
+    reply = httpx.Response(
+        entry.status, headers=entry.headers, content=entry.body.removeprefix(codecs.BOM_UTF8)
+    )
     content_type = reply.headers.get("content-type", "")
     # openapi-core reads a path's variables from the decoded path, so it is given the template filled plainly.
     path = operation.path.replace("{", "").replace("}", "")
@@ -51,9 +54,10 @@ def judge(spec, entry):
     )
     described = operation.response(entry.status).content.get(content_type.partition(";")[0])
     if content_type.startswith("text/event-stream"):
-        for frame in EventSource(reply).iter_sse():
+        # httpx-sse also gives a frame for a comment that follows an `id`.
+        for frame in (each for each in EventSource(reply).iter_sse() if each.data):
             _validator(spec, pointers.join(described.pointer, "x-troth-frames", frame.event)).validate(
                 frame.json()
             )
-    elif content_type.startswith("application/json") and described.schema_pointer:
+    elif content_type.startswith("application/json") and described and described.schema_pointer:
         _validator(spec, described.schema_pointer).validate(reply.json())

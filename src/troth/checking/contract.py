@@ -141,8 +141,8 @@ class Contract:
         usual = {"GET": "read", "HEAD": "read", "DELETE": "delete"}.get(operation.method, "write")
         return frozenset(self.effects.get(operation.id, usual).split())
 
-    def probe(self, run: Run, key: str) -> list[Exchange]:
-        """Harmless calls that show whether a key works. It is refused if they all are."""
+    def probe(self, run: Run, key: str) -> object:
+        """Make harmless calls that show whether a key works. It is refused if they all are."""
         return [run.call(operation.id, key=key) for operation in self._plain_reads(run.spec)[:2]]
 
     def longest_reply(self, operation: Operation) -> float:

@@ -260,7 +260,7 @@ class Run:
 
     def _worth_repeating(self, call: Call, exchange: Exchange) -> bool:
         harmless = self._gate.effects(call) == {"read"}
-        if exchange.failure in ("timeout", "dropped") and not exchange.streamed:
+        if exchange.failure in ("timeout", "dropped", "too-large") and not exchange.streamed:
             return harmless
         passing = (exchange.status or 0) >= 500 and self._gate.contract.is_passing(exchange)
         return passing and (harmless or self._gate.means.settings.throwaway)

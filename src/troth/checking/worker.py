@@ -117,9 +117,9 @@ class Worker:
             raise
         except Exception:
             # A scenario reads replies without doubting them, so one that is not as promised can trip it.
-            odd = next((each for each in reversed(run.exchanges) if each.malformed or not each.ok), None)
-            if odd and (odd.malformed or odd.failure or odd is run.exchanges[-1]):
-                traffic.outcome.gaps = [Gap(f"{task.label} could not go on after {odd}")]
+            odd = [each for each in run.exchanges if each.malformed or each.failure]
+            if odd := odd or [each for each in run.exchanges[-1:] if not each.ok]:
+                traffic.outcome.gaps = [Gap(f"{task.label} could not go on after {odd[-1]}")]
             else:
                 traffic.outcome.error = f"In {task.label}:\n{traceback.format_exc(limit=-3)}"
         finally:

@@ -182,7 +182,7 @@ class Exchange(Span):
     def __str__(self) -> str:
         query = f"?{self.request.query}" if self.request.query else ""
         return (
-            f"{self.request.method} {self.request.path}{query} -> {self.status or self.failure or 'no reply'}"
+            f"{self.request.method} {self.request.path}{query} -> {self.failure or self.status or 'no reply'}"
         )
 
 

@@ -51,7 +51,7 @@ def load_document(location: str, overlays: Sequence[Path] = ()) -> Spec:
 
 
 def load_folder(folder: Path) -> Spec:
-    """The spec in a folder such as `specs/mumo`, with its errata applied."""
+    """The spec in a folder under `specs/`, with its errata applied."""
     return load_document(str(folder), [folder / ERRATA] if (folder / ERRATA).exists() else [])
 
 

@@ -1,0 +1,69 @@
+import json
+
+import pytest
+
+from support import kiln
+from troth.history import Exchange
+from troth.history.aliases import Aliases
+from troth.history.recorder import Recorder
+from troth.spec import Request
+
+
+@pytest.mark.parametrize(
+    "spelling", ["s3cret/k+y=1", "s3cret%2Fk%2By%3D1", r"s3cret\/k+y=1", "czNjcmV0L2sreT0x"]
+)
+def test_a_key_is_hidden_however_it_is_spelled(spelling):
+    aliases = Aliases()
+    aliases.add("s3cret/k+y=1", "key")
+
+    assert aliases.hide_text(f"bad key {spelling}!") == "bad key redacted-key!"
+
+
+def test_a_short_key_is_hidden_only_as_a_whole_word():
+    aliases = Aliases()
+    aliases.add("test", "key")
+
+    assert aliases.hide_text("test, latest") == "redacted-key, latest"
+
+
+def test_an_alias_is_stable_and_can_be_sent_back():
+    aliases = Aliases()
+
+    first, second, third = json.loads(
+        aliases.learn(b'[{"jwt": "a.b.c"}, {"token":"a.b.c"}, {"jwt": "d.e.f"}]')
+    )
+
+    assert first["jwt"] == second["token"] != third["jwt"]
+    assert aliases.reveal_text(f"Bearer {first['jwt']}") == "Bearer a.b.c"
+
+
+def test_a_signed_url_keeps_its_origin_and_loses_its_signature():
+    aliases = Aliases({"url"})
+    body = b'{"url": "https://cdn.example/abcdefgh?x=1", "link": "/f?X-Amz-Signature=0123456789&page=2"}'
+
+    hidden = json.loads(aliases.learn(body))
+
+    assert hidden["url"].startswith("https://cdn.example/redacted-")
+    assert aliases.reveal_text(hidden["url"]) == "https://cdn.example/abcdefgh?x=1"
+    assert "0123456789" not in hidden["link"]
+    assert hidden["link"].endswith("&page=2")
+
+
+def test_shapes_are_judged_before_secrets_are_hidden():
+    key = "0b5c1f0e-6a5d-4f0b-9c3e-2d7f8a9b1c4d"
+    headers = {"authorization": f"Bearer {key}", "cookie": "session=private"}
+    raw = Exchange(
+        url="http://kiln/firings/1",
+        request=Request("GET", "/firings/1", "", headers),
+        started=0,
+        ended=1,
+        status=200,
+        headers={"content-type": "application/json", "x-auth-token": "another-secret"},
+        body=json.dumps({"id": key, "state": "hot"}).encode(),
+    )
+
+    exchange = Recorder(kiln.api().spec, Aliases()).record(raw)
+
+    assert (exchange.operation, exchange.problems) == ("look", [])
+    assert exchange.json["id"] == exchange.caller
+    assert not any(secret in repr(exchange) for secret in (key, "private", "another-secret"))

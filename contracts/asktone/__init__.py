@@ -1,3 +1,6 @@
-from troth.checking import Contract
+"""The contract of Ask Tone. Importing a module registers what it holds."""
 
-contract = Contract()
+from . import errors, failures, money, moves, rate_limit, results, scenarios, staged, stream  # noqa: F401
+from .hooks import contract
+
+__all__ = ["contract"]

@@ -87,7 +87,7 @@ class Contract:
     key_prefix = ""
     rate: tuple[int, float] | None = None  # calls per key in a window of seconds, if the API says
     walks = 24  # of each round of the search, where each has a world of its own
-    cases = 12  # generated requests for each operation in a round
+    cases = 6  # random requests for each operation in a round, beside those on its bounds
 
     def __init__(self) -> None:
         self.promises: dict[str, Promise] = {}
@@ -159,7 +159,10 @@ class Contract:
         return {}
 
     def shape(self, run: Run, draft: Draft, stock: Mapping[str, Json]) -> None:
-        """Bend a generated request to the live values and, if it is meant to be valid, to the prose rules."""
+        """Bend a generated request to the live values and the rules in prose.
+
+        One that is to be invalid comes here valid, and has one constraint broken afterwards.
+        """
         draft.path |= {name: stock[name] for name in draft.path.keys() & stock.keys()}
 
     def note_made(self, run: Run, exchange: Exchange) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial, update_wrapper
 
 from troth.checking.contract import Contract, Promise
+from troth.checking.doubts import may_accept, may_refuse
 from troth.checking.findings import Finding, holds
 from troth.history import Exchange, History
 from troth.spec import Problem, Spec, media
@@ -100,7 +101,11 @@ def no_server_error(contract: Contract, history: History) -> Iterator[Finding]:
 def invalid_input_refused(contract: Contract, history: History) -> Iterator[Finding]:
     """A request that breaks the schema gets a 4xx, unless the document says that it is clamped or ignored."""
     for exchange in _answered(history):
-        problems = [each for each in exchange.inputs.problems if not contract.tolerates(exchange, each)]
+        problems = [
+            each
+            for each in exchange.inputs.problems
+            if not (contract.tolerates(exchange, each) or may_accept(history.spec, exchange, each))
+        ]
         if problems and (exchange.ok or (exchange.refused and contract.refused_as_invalid(exchange))):
             yield holds(
                 not exchange.ok,
@@ -122,6 +127,7 @@ def valid_input_accepted(contract: Contract, history: History) -> Iterator[Findi
             exchange.credential != "bogus"
             and not (exchange.credential == "none" and history.spec.operation(exchange.operation).secured)
             and contract.refused_as_invalid(exchange)
+            and not may_refuse(exchange)
             and contract.keeps_rules(history, exchange)
         ):
             actual = f"status {exchange.status}"

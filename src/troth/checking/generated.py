@@ -1,62 +1,51 @@
-"""Requests generated from the document. This is the only module that knows Schemathesis."""
+"""Random values for a schema. This is the only module that knows Schemathesis."""
 
-import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from typing import Any
 from unittest import SkipTest
-from urllib.parse import unquote
 
 import hypothesis
 import schemathesis
 from hypothesis.errors import HypothesisException
-from schemathesis import GenerationMode
 
-from troth.checking.contract import Draft
 from troth.checking.drawing import drawing
 from troth.jsontext import Json
-from troth.spec import Operation, Spec
 
-_loading = threading.Lock()
-
-
-def drafts(spec: Spec, operation: Operation, seed: int, count: int) -> list[Draft]:
-    """Requests for an operation, about half of them valid. Schemathesis only makes them, and sends none."""
-    with _loading:
-        described = _schema(spec)[operation.path][operation.method]
-    valid = _cases(described, GenerationMode.POSITIVE, seed, (count + 1) // 2)
-    invalid = _cases(described, GenerationMode.NEGATIVE, seed, count // 2)
-    return [_draft(operation, case, True) for case in valid] + [
-        _draft(operation, case, False) for case in invalid
-    ]
+PATIENCE = 1.0  # seconds of CPU for one schema. Only one that hardly anything satisfies comes near it.
 
 
-@cache
-def _schema(spec: Spec) -> Any:
-    # Given no config, it would look for one in the parent folders.
-    generation = {"with-security-parameters": False, "allow-x00": False, "codec": "utf-8", "database": "none"}
-    config = schemathesis.Config.from_dict({"generation": generation, "cache": {"enabled": False}})
-    return schemathesis.openapi.from_dict(spec.document, config=config)
+class _GivenUp(BaseException):
+    """No `Exception`, which Hypothesis would take for a failed test."""
 
 
-def _cases(described: Any, mode: GenerationMode, seed: int, count: int) -> list[Any]:
-    cases: list[Any] = []
-    with drawing(count) as settings:
+def random_values(schema: Json, seed: int, count: int, time_left: Callable[[], float]) -> list[Json]:
+    """Up to `count` values that satisfy a schema without references. Schemathesis sends nothing."""
+    values: list[Json] = []
+    failures = (HypothesisException, schemathesis.errors.SchemathesisError, SkipTest, _GivenUp)
+    with drawing(count) as settings, suppress(*failures):
+        cases = _operation_taking(schema).as_strategy()
+        limit = time.thread_time() + PATIENCE
 
         @hypothesis.seed(seed)
         @settings
-        @hypothesis.given(described.as_strategy(generation_mode=mode))
-        def collect(case: Any) -> None:
-            cases.append(case)
+        @hypothesis.given(hypothesis.strategies.data())
+        def collect(data: Any) -> None:
+            if not time_left() or time.thread_time() > limit:
+                raise _GivenUp
+            values.append(data.draw(cases).body)
 
-        # There may be nothing to break, or a schema that nothing satisfies.
-        with suppress(HypothesisException, schemathesis.errors.SchemathesisError, SkipTest):
-            collect()
-    return cases
+        collect()
+    return values
 
 
-def _draft(operation: Operation, case: Any, valid: bool) -> Draft:
-    body: Json = case.body if isinstance(case.body, dict | list | str | bytes | int | float) else None
-    path = {n: unquote(v) if isinstance(v, str) else v for n, v in (case.path_parameters or {}).items()}
-    query, headers, cookies = (dict(part or {}) for part in (case.query, case.headers, case.cookies))
-    return Draft(operation, valid, path, query, headers, cookies, body, case.media_type)
+def _operation_taking(schema: Json) -> Any:
+    # Asked for parameters, Schemathesis would spell them too. As a JSON body they keep their types.
+    body = {"required": True, "content": {"application/json": {"schema": schema}}}
+    paths = {"/": {"post": {"requestBody": body, "responses": {"200": {"description": ""}}}}}
+    document = {"openapi": "3.1.0", "info": {"title": "", "version": ""}, "paths": paths}
+    # Given no config, it would look for one in the parent folders.
+    generation = {"allow-x00": False, "database": "none"}
+    config = schemathesis.Config.from_dict({"generation": generation, "cache": {"enabled": False}})
+    return schemathesis.openapi.from_dict(document, config=config)["/"]["POST"]

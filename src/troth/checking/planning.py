@@ -22,6 +22,7 @@ class Planner:
         self._chosen = [promise.id for promise in promises]
         self._general = any(name not in api.contract.promises for name in self._chosen)
         self._played: Counter[object] = Counter()
+        self._visits: Counter[Operation] = Counter()
 
     def scenarios(self) -> list[Task]:
         scenarios = self._contract.scenarios.values()
@@ -36,7 +37,11 @@ class Planner:
         if round_ % 3:
             reached = {(each.operation, str(each.status)) for each in seen}
             operations = [each for each in operations if _unreached(each, reached)]
-        generated = [Task("generated", each.id, seed) for each in operations]
+        # An operation's own count of rounds says how far through its requests it is.
+        generated = [
+            Task("generated", each.id, self._seed * 1000 + self._visits[each]) for each in operations
+        ]
+        self._visits.update(operations)
         return [*generated, *self._walks(round_, seed, lacking)]
 
     def gaps(self, task: Task) -> list[Gap]:

@@ -2,7 +2,7 @@
 
 import traceback
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -44,6 +44,10 @@ class Crew(Protocol):
 
     lanes: int
 
+    @property
+    def lost(self) -> Sequence[str]:
+        """The workers that have died, and taken their traffic with them."""
+
     def perform(self, task: Task) -> Traffic: ...
 
     def stop(self, why: str) -> None:
@@ -57,6 +61,7 @@ class Worker:
     """The crew in this process. With no URL in the settings, `url` is that of the run's own mock."""
 
     lanes = 8
+    lost = ()
 
     def __init__(
         self, spec: Spec, contract: Contract, settings: Settings, url: str, budget: Budget, salt: bytes
@@ -73,7 +78,7 @@ class Worker:
             transport.close()
             raise
         keys, by_scheme = credentials(spec, settings)
-        self._shared = self._site(SHARED, url, self._control, keys, by_scheme)
+        self.shared = self._site(SHARED, url, self._control, keys, by_scheme)
         self.means = Means(settings, hook, keys)
         self.pulse = Pulse(settings.max_time)
         self.gate = Gate(spec, contract, self.means, transport, staging, budget, self.pulse)
@@ -105,7 +110,7 @@ class Worker:
             if task.kind == "probe":
                 self._contract.probe(run, task.name)
             elif task.kind == "generated":
-                fuzz(run, self._contract, task)
+                fuzz(run, self.gate, task)
             elif task.kind == "walk":
                 walks.play(run, self._contract, task.steps)
             elif scenario := self._contract.scenarios.get(task.name):
@@ -128,7 +133,7 @@ class Worker:
     @contextmanager
     def _world(self, task: Task) -> Iterator[Site]:
         if not self.means.worlds:
-            yield self._shared
+            yield self.shared
             return
         assert self._control
         asked: dict[str, Json] = {"seed": zlib.crc32(f"{task.seed} {task.label}".encode())}

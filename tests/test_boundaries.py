@@ -22,6 +22,7 @@ BELOW = {
     "inferred": {"spec", "structure", "serving"},
     "checking": {"spec", "structure", "history", "apis", "testing"},
     "implied": {"spec", "structure", "history", "checking"},
+    "spreading": {"spec", "history", "checking", "apis"},
     "reporting": {"spec", "history", "checking", "apis"},
 }
 

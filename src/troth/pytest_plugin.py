@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pytest
 
 if TYPE_CHECKING:
+    from troth.spreading.line import Line
+    from troth.spreading.sharing import Results
     from troth.testing import Server, TestWorld
+
+T = TypeVar("T")
+
+_CHANNEL = "troth_results"
+_KNOWN: pytest.StashKey[dict[str, Any]] = pytest.StashKey()
+_LINE: pytest.StashKey[Line | None] = pytest.StashKey()
+_RESULTS: pytest.StashKey[Results] = pytest.StashKey()
 
 
 @pytest.fixture(scope="session")
@@ -34,3 +43,42 @@ def troth(
 
     with ExitStack() as worlds:
         yield world
+
+
+def once(config: pytest.Config, name: str, work_out: Callable[[], T]) -> T | str:
+    """Work a result out once in a pytest run, however many workers it has. Text says why there is none."""
+    known = config.stash.setdefault(_KNOWN, {})
+    if name not in known:
+        line = _line_to_controller(config)
+        known[name] = line.call("claim", name) if line else None
+        if known[name] is None:
+            known[name] = "No result: the check raised an error in an earlier test."
+            try:
+                known[name] = work_out()
+            finally:
+                if line:
+                    line.call("give", name, known[name])
+    result: T | str = known[name]
+    return result
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    from troth.spreading.sharing import Results
+
+    channel = node.workerinput[_CHANNEL] = node.gateway.newchannel()
+    node.config.stash.setdefault(_RESULTS, Results()).serve(node.gateway.id, channel)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node: Any) -> None:
+    node.config.stash[_RESULTS].lose(node.gateway.id)
+
+
+def _line_to_controller(config: pytest.Config) -> Line | None:
+    from troth.spreading.line import Line
+
+    if _LINE not in config.stash:
+        channel = getattr(config, "workerinput", {}).get(_CHANNEL)
+        config.stash[_LINE] = None if channel is None else Line(channel)
+    return config.stash[_LINE]

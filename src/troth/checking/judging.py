@@ -134,10 +134,14 @@ class Judge:
         return verdicts
 
     def _aims_at(self, outcome: Outcome, promise: Promise) -> bool:
-        scenario = (
-            self._contract.scenarios.get(outcome.task.name) if outcome.task.kind == "scenario" else None
+        """Every task serves the general promises. With none of those chosen, an error must still show."""
+        own = self._contract.promises
+        if outcome.task.kind == "scenario" and promise.id in own:
+            scenario = self._contract.scenarios.get(outcome.task.name)
+            return scenario is not None and scenario.proves(promise.id)
+        return promise.id not in own or (
+            bool(outcome.error) and all(each.id in own for each in self.promises)
         )
-        return promise.id not in self._contract.promises or bool(scenario and scenario.proves(promise.id))
 
 
 def judge(api: Api, record: Record) -> Checked:

@@ -268,6 +268,7 @@ class Run:
     def _keep(self, exchange: Exchange, call: Call | None = None) -> None:
         exchange.source = self._source
         self.exchanges.append(exchange)
+        self._site.settle()
         if call:
             self._calls[exchange] = call
             if exchange.ok and self._gate.effects(call) != {"read"}:
@@ -309,6 +310,7 @@ class Run:
         finally:  # one that failed may have taken effect all the same
             staged.ended = site.latest()
             self.stagings.append(staged)
+            site.settle()
         staged.shown = answer.get("settings", {})
         if action in ("account", "key"):
             alias = site.recorder.aliases.add(str(answer.get("key")))

@@ -129,6 +129,9 @@ class _Check:
         except KeyboardInterrupt:
             self.circumstances.interrupted = True
             self._hear_shared()
+        for worker in self.crew.lost:
+            error = f"The worker {worker} died, and its traffic is lost."
+            self.circumstances.outcomes.append(Outcome(Task("probe", worker), error=error))
         self.record.number()
         self.circumstances.seconds = now() - self.circumstances.started
         self.circumstances.spent = self.purse.spent
@@ -219,6 +222,7 @@ class _Check:
 
     def _hear_shared(self) -> None:
         if not self.means.worlds:
+            self.circumstances.complete = not self.crew.lost
             exchanges = [each for each in self.record.exchanges if each.world == SHARED]
             stagings = [each for each in self.record.stagings if each.world == SHARED]
             self.judge.hear(SHARED, self.record.history(self.api.spec, exchanges, stagings))

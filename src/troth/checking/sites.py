@@ -1,6 +1,7 @@
 """Where traffic goes: the deployment as it is, or a world that the run has made there."""
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -46,12 +47,20 @@ class Site:
         # While the clock is being moved, an exchange starts on the old time and ends on the new.
         self.moved = 0.0
         self.moving = 0.0
+        # On another host: how far our clock is behind the run's, give or take the doubt.
+        self.offset = 0.0
+        self.doubt = 0.0
 
     def earliest(self) -> float:
-        return now() + self.moved
+        return now() + self.offset - self.doubt + self.moved
 
     def latest(self) -> float:
-        return now() + self.moving
+        return now() + self.offset + self.doubt + self.moving
+
+    def settle(self) -> None:
+        """Wait until what comes next is surely later than what came before."""
+        if self.doubt:
+            time.sleep(2 * self.doubt)
 
 
 class Turns:

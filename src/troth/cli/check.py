@@ -51,6 +51,10 @@ from troth.cli.options import (
 @click.option("--max-time", type=SECONDS, metavar="SECONDS", help="Search for this long, then stop.")
 @click.option("--timeout", type=SECONDS, metavar="SECONDS", help="The longest wait for one reply.")
 @click.option("--wait", type=SECONDS, metavar="SECONDS", help="The longest wait for background work.")
+@click.option(
+    "-n", "--workers", type=click.IntRange(0, 64), default=0, help="Spread over this many processes."
+)
+@click.option("--tx", metavar="SPEC", multiple=True, help="Add a pytest-xdist worker, such as ssh=HOST.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first broken promise.")
 @click.option("--replay", type=FILE, help="Run only this failure again, from reports/replays/.")
 @click.option(

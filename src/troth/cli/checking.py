@@ -3,17 +3,19 @@
 import signal
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from troth.apis import Api, catalogue, find_api, project_apis
 from troth.checking.judging import Checked
 from troth.checking.preview import preview
-from troth.checking.runner import check
+from troth.checking.runner import Hire, check
 from troth.checking.settings import Settings
 from troth.cli.selection import with_chosen_promises
-from troth.errors import TrothError
+from troth.errors import TrothError, unknown
 from troth.history.record import Task
 from troth.reporting.compiling import compile_report
 from troth.reporting.conclusion import conclude
@@ -32,6 +34,8 @@ def run_checks(
     dry_run: bool,
     replay: Path | None,
     verbose: bool,
+    workers: int,
+    tx: Sequence[str],
     **options: Any,
 ) -> int:
     options |= {name: dict(options[name]) for name in ("headers", "auth", "values")}
@@ -48,13 +52,17 @@ def run_checks(
     if len({api.name for api in found}) < len(found):
         raise TrothError("Two of these documents have the same file name. Check them one at a time.")
     chosen, terminal = with_chosen_promises(found, list(settings.only), require), Terminal(verbose)
+    for api, scheme in product(chosen, settings.auth):
+        if scheme not in api.spec.schemes:
+            raise unknown("security scheme", scheme, api.spec.schemes)
     if dry_run:
         for line in (line for api in chosen for line in preview(api, settings)):
             terminal.say(line)
         return 0
     prepare_folder(report_dir)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job cleans up too
-    results = list(_check_each(chosen, settings, task, terminal))
+    with _hiring([*["popen"] * workers, *tx]) as hire:
+        results = list(_check_each(chosen, settings, task, terminal, hire))
     report = compile_report(results, require)
     for checked in results:
         named = names[found.index(checked.api)]
@@ -64,14 +72,25 @@ def run_checks(
     return conclude(report).status
 
 
+@contextmanager
+def _hiring(specs: list[str]) -> Iterator[Hire | None]:
+    if not specs:
+        yield None
+        return
+    from troth.spreading.crew import Workers
+
+    with Workers(specs) as workers:
+        yield workers.hire
+
+
 def _check_each(
-    apis: list[Api], settings: Settings, task: Task | None, terminal: Terminal
+    apis: list[Api], settings: Settings, task: Task | None, terminal: Terminal, hire: Hire | None
 ) -> Iterator[Checked]:
     deadline = time.monotonic() + (settings.max_time or 0)
     for index, api in enumerate(apis):
         share = max(1, (deadline - time.monotonic()) / (len(apis) - index)) if settings.max_time else None
         with terminal.watching() as watch:
-            checked = check(api, replace(settings, max_time=share), watch=watch, replay=task)
+            checked = check(api, replace(settings, max_time=share), watch=watch, replay=task, hire=hire)
         part = compile_report([checked])
         terminal.show_run(part.runs[0], part.promises)
         yield checked

@@ -1,0 +1,44 @@
+import pytest
+
+from support.recording import recording
+from support.till import KEY, make_project, till
+
+TESTS = """
+from troth.pytest_items import contract_tests
+
+test_till = contract_tests("till", url={url!r}, keys={{"key": {key!r}}}, search=False, {options})
+"""
+
+
+@pytest.fixture
+def run_items(pytester):
+    make_project(pytester.path)
+
+    def run(server, options, *arguments):
+        pytester.makepyfile(TESTS.format(url=server.url, key=KEY, options=options))
+        return pytester.runpytest_subprocess("-pno:schemathesis", "-rs", *arguments)
+
+    return run
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_each_promise_is_a_test_and_the_check_runs_once(run_items, workers):
+    with recording(till(paid=False)) as server:
+        result = run_items(server, 'allow=["write", "spend"], budget=5', "-n", workers)
+
+    result.assert_outcomes(passed=5, failed=1, skipped=2)
+    result.stdout.fnmatch_lines(["*till/sale-is-paid: broken", "*expected  paid = true"])
+    assert server.lines.count("POST /sales") == 5
+
+
+def test_an_unexercised_promise_is_a_skip_with_its_reason(run_items):
+    with recording(till()) as server:
+        result = run_items(server, "", "-k", "sale-is-paid")
+
+    result.assert_outcomes(skipped=1, deselected=7)
+    result.stdout.fnmatch_lines(["*--allow spend,write*"])
+
+
+def test_a_required_promise_is_not_skipped(run_items):
+    with recording(till()) as server:
+        run_items(server, 'require=["sale-*"]').assert_outcomes(passed=5, failed=1, skipped=2)

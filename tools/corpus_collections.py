@@ -2,9 +2,9 @@
 
     python tools/corpus_collections.py FOLDER
 
-A collection is a POST to P, or a PUT to P/{key}, with a GET of P/{key}. They are counted from the paths, so one
-that troth fails to infer is a miss, and any more that troth infers are added. The mock starts empty, so it
-cannot make an answer up. It must read back every sent field that the read's schema has a like place for.
+A collection is a POST to P, or a PUT to P/{key}, with a GET of P/{key}. They are counted from the paths, so
+one that troth fails to infer is a miss, and any more that troth infers are added. The mock starts empty, so
+it cannot make an answer up. It must read back every sent field that the read's schema has a like place for.
 """
 
 import sys

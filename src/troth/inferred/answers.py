@@ -11,9 +11,9 @@ from troth.spec import media
 from troth.spec.document import Part, Response
 from troth.spec.replies import BODILESS
 from troth.structure import Outlines, Unsatisfiable, sample
+from troth.structure.drafts import ANY, Draft
 from troth.structure.names import plain
 from troth.structure.protocols import is_stream
-from troth.structure.samples import ANY, Draft
 
 # The server sets these, and a sample would break the connection.
 _TRANSPORT = {"contentlength", "contentencoding", "transferencoding", "connection", "keepalive", "trailer"}

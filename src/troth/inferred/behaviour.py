@@ -5,21 +5,24 @@ from urllib.parse import quote
 
 from troth.inferred import commands, conditions, listing, streams, writes
 from troth.inferred.answers import build_reply, choose_type
-from troth.inferred.examples import example_of
+from troth.inferred.examples import example_of, schema_example
 from troth.inferred.preferences import preferred_status
 from troth.inferred.records import Record
+from troth.inferred.refusals import documented
 from troth.inferred.resources import Resources
 from troth.inferred.store import key_text
 from troth.jsontext import Json
 from troth.serving import Refusal, Reply
-from troth.spec import Operation, Upload, media
+from troth.spec import Operation, media
 from troth.spec.document import Part
 from troth.spec.routing import VARIABLE, route_of
 from troth.structure import Action, Collection, Structure, pluck, put
 from troth.structure.bodies import reply_of, successes, usual_status
+from troth.structure.drafts import ANY, Draft
 from troth.structure.names import find
 from troth.structure.protocols import is_stream
-from troth.structure.samples import ANY, Draft
+
+_POLL_URLS = ("statusurl", "pollurl", "pollingurl", "statusuri", "location", "href", "url")
 
 
 @dataclass(slots=True)
@@ -45,7 +48,7 @@ class Behaviour:
 
     def answer(self) -> Outcome:
         collection, action = self._structure.actions.get(self._operation.id, (None, None))
-        self._part(usual_status(self._operation))  # a refusal must come before any change
+        self._check_answerable()
         self._resources.parents(action)
         if collection is None or action is None:
             return self._reply(self._echo())
@@ -68,6 +71,18 @@ class Behaviour:
             commands.obey(self._call, self._operation, record)
         return self._reply(self._shown(action, record), record, tagged=action.role in ("read", "update"))
 
+    def _check_answerable(self) -> None:
+        """Refuse now, before anything has changed, if no reply could be sent."""
+        operation, status = self._operation, usual_status(self._operation)
+        self._part(status)
+        if operation.response(status):
+            return
+        # A write that lists only refusals still has to work. A read that does has nothing to show.
+        refusals = [int(name) for name in operation.responses if name[0] == "4" and name.isdecimal()]
+        if (operation.method == "GET" and refusals) or any(name[0] in "13" for name in operation.responses):
+            status = documented(operation, 404, *refusals)
+            raise Refusal(status, "no_success", "The document lists no success that the mock can give here.")
+
     def _create(self, collection: Collection, action: Action) -> Outcome:
         if action.sent[-1:] == (0,):
             bodies = pluck(self._call.body, action.sent[:-1]) or []
@@ -87,6 +102,11 @@ class Behaviour:
             wanted = put(Draft(), action.shown[:-1], [each.draft() for each in records], Draft)
         else:
             wanted = self._shown(action, record) if record else ANY
+        polled = find(
+            self._reply_outline.properties.keys() - collection.resource.properties.keys(), *_POLL_URLS
+        )
+        if polled and isinstance(wanted, Draft) and "Location" in self._headers:
+            wanted[polled] = self._headers["Location"]
         return self._reply(wanted, record, status, tagged=True)
 
     def _list(self, collection: Collection, action: Action) -> Outcome:
@@ -134,7 +154,7 @@ class Behaviour:
     def _echo(self) -> Json:
         """A reply with no state behind it: the document's example, or else one that echoes the request."""
         outline = self._reply_outline
-        if example_of(self._structure.outlines, self._operation) is not None or outline.first("example"):
+        if example_of(self._structure.outlines, self._operation) is not None or schema_example(outline):
             return Draft(self._extras) if self._extras else ANY
         body = self._call.body if isinstance(self._call.body, dict) else {}
         shared = writes.matching(outline, self._call.path) | {
@@ -142,7 +162,7 @@ class Behaviour:
             for name, value in body.items()
             if name in outline.properties
             and not outline.properties[name].read_only
-            and not _has_upload(value)
+            and not writes.has_upload(value)
         }
         return Draft(shared | self._extras) if shared or self._extras else ANY
 
@@ -187,7 +207,3 @@ class Behaviour:
                 self._headers["ETag"] = conditions.etag(about)
             reply = build_reply(outlines, call, status, response, part, wanted, self._headers)
         return Outcome(**{each.name: getattr(reply, each.name) for each in fields(reply)}, record=record)
-
-
-def _has_upload(value: Json) -> bool:
-    return any(isinstance(each, Upload) for each in (value if isinstance(value, list) else [value]))

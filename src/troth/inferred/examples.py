@@ -3,7 +3,7 @@
 from troth.jsontext import Json
 from troth.spec import Operation, pointers
 from troth.spec.document import Part
-from troth.structure import Outlines
+from troth.structure import Outline, Outlines
 from troth.structure.bodies import main_part, success
 
 
@@ -21,6 +21,10 @@ def named_examples(outlines: Outlines, part: Part) -> dict[str, Json]:
 def valid_example(outlines: Outlines, part: Part) -> Json:
     outline = outlines.at(part.schema_pointer)
     return next(filter(outline.accepts, named_examples(outlines, part).values()), None)
+
+
+def schema_example(outline: Outline) -> Json:
+    return next(filter(outline.accepts, outline.examples), None)
 
 
 def example_of(outlines: Outlines, operation: Operation) -> Json:

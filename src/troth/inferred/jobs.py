@@ -3,9 +3,9 @@
 from troth.jsontext import Json
 from troth.serving import Call, Timeline
 from troth.structure import Collection, Lifecycle, Outline, put
+from troth.structure.drafts import ANY, BLANK
 from troth.structure.model import Stage
 from troth.structure.names import words
-from troth.structure.samples import ANY, BLANK
 from troth.structure.scalars import Moment
 from troth.structure.vocabulary import is_moment
 

@@ -33,7 +33,7 @@ def new_keys(collection: Collection, number: int, seed: str) -> Iterator[Json]:
         chance = Random(f"{seed}/{attempt}")
         count = number + attempt
         candidates: list[Json] = [count] if own.types & {"integer", "number"} else []
-        candidates += _like_example(own.first("example") or (own.first("examples") or [None])[0], chance)
+        candidates += _like_example(next(iter(own.examples + parameter.examples), None), chance)
         if not is_id and not own.first("format"):
             candidates.append(f"{text_for('slug', '', '', chance, 0)}-{count}")
         for outline in (own, parameter) if own.types else (parameter,):

@@ -10,9 +10,9 @@ from troth.inferred.store import key_text
 from troth.jsontext import Json
 from troth.serving import Call
 from troth.structure import Action, Outline, Paging, Place, Support, pluck, put
+from troth.structure.drafts import BLANK, Draft
 from troth.structure.names import find, plain
 from troth.structure.paging import MORES, NEXTS, OFFSETS, PAGES, SIZES, TOTALS, describing, inputs_of
-from troth.structure.samples import BLANK, Draft
 
 USUAL_SIZE = 100
 _ORDERS = ("sort", "sortby", "orderby", "ordering", "order", "direction", "sortorder", "sortdirection")

@@ -24,7 +24,7 @@ from troth.spec.document import Part
 from troth.spec.security import Scheme
 from troth.structure import Structure, Unsatisfiable, infer_structure
 from troth.structure.bodies import main_part
-from troth.structure.samples import ANY
+from troth.structure.drafts import ANY
 
 
 def infer_mock(spec: Spec, *, key: str | None = None, empty: bool = False) -> "InferredMock":
@@ -53,7 +53,11 @@ class InferredMock(Mock):
     def inferred(self, call: Call, /, **fields: Json) -> Outcome:
         """Do what the mock would have done. A create or an update stores the fields; others show them."""
         operation = _operation_of(call)
-        return Behaviour(self._structure(call), self._resources(call), operation, fields).answer()
+        try:
+            return Behaviour(self._structure(call), self._resources(call), operation, fields).answer()
+        except Unsatisfiable:
+            message = f"troth found no value that satisfies the reply's schema, under {operation.pointer}."
+            raise Refusal(501, "no_valid_reply", message) from None
 
     def record(self, call: Call) -> Record:
         """The resource that the request's path names. Refuses with 404 if there is none."""

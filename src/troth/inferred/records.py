@@ -9,8 +9,8 @@ from troth.inferred import jobs
 from troth.jsontext import Json
 from troth.serving import Clock, Timeline
 from troth.structure import Collection, Lifecycle, Outline, sample
+from troth.structure.drafts import ANY, Draft
 from troth.structure.model import Stage
-from troth.structure.samples import ANY, Draft
 
 
 @dataclass(eq=False)

@@ -9,8 +9,8 @@ from troth.spec import Operation, Problem, pointers
 from troth.spec.document import Part
 from troth.structure import Outline, Outlines
 from troth.structure.bodies import main_part
+from troth.structure.drafts import ANY, BLANK
 from troth.structure.names import plain, words
-from troth.structure.samples import ANY, BLANK
 
 _MESSAGES = {"message", "msg", "detail", "description", "errordescription", "errormessage", "text", "body"}
 _LESSER_MESSAGES = {"error", "reason", "details", "title", "summary"}

@@ -1,7 +1,9 @@
 """Finding, making and changing the resources that a request names."""
 
+from contextlib import suppress
+
 from troth.inferred import jobs, keys, writes
-from troth.inferred.examples import example_of
+from troth.inferred.examples import example_of, schema_example
 from troth.inferred.records import Record
 from troth.inferred.refusals import documented
 from troth.inferred.store import Scope, Store, key_text
@@ -9,10 +11,10 @@ from troth.jsontext import Json
 from troth.serving import Call, Refusal, Timeline
 from troth.spec import Operation
 from troth.spec.routing import VARIABLE, route_of
-from troth.structure import Action, Collection, Structure, pluck, put, sample
+from troth.structure import Action, Collection, Structure, Unsatisfiable, pluck, put, sample
+from troth.structure.drafts import ANY, BLANK, EPOCH, Draft
 from troth.structure.routes import ANY as VARIABLE_SEGMENT
 from troth.structure.routes import route
-from troth.structure.samples import ANY, BLANK, EPOCH, Draft
 
 STARTING_ITEMS = 3
 
@@ -68,8 +70,7 @@ class Resources:
             gone = record is not None or self._empty
         if gone:
             raise self._missing(collection, key_text(key))
-        read = collection.first("read")
-        example = pluck(example_of(self._structure.outlines, read.operation), read.shown) if read else None
+        example = self._example(collection.first("read")) or schema_example(collection.resource)
         return self._make_up(collection, key if collection.single or key_text(key) else None, example)
 
     def stock(self, collection: Collection, action: Action) -> list[Record]:
@@ -77,8 +78,7 @@ class Resources:
         shelf = self.store.shelf(collection, self.scope(collection))
         fresh = any(parent and not parent.made_up for parent in self.parents(action))
         if not (shelf.stocked or self._empty or fresh):
-            listed = pluck(example_of(self._structure.outlines, action.operation), action.shown)
-            for example in listed or [None] * STARTING_ITEMS:
+            for example in self._example(action) or [None] * STARTING_ITEMS:
                 key = pluck(example, action.key_shown)
                 known = self.store.find(collection, self.scope(collection), key_text(key))
                 self._make_up(
@@ -88,7 +88,7 @@ class Resources:
         return shelf.records()
 
     def create(self, collection: Collection, action: Action, body: Json, extras: dict[str, Json]) -> Record:
-        resource, lifecycle = collection.resource, collection.lifecycle
+        resource = collection.resource
         key = pluck(body, action.key_sent[len(action.sent) :]) if action.key_sent else None
         if action.key_parameter:
             key = self.named_key(action)
@@ -99,15 +99,12 @@ class Resources:
             raise Refusal(409, "conflict", f"The {collection.noun} {key_text(key)!r} exists already.")
         record = self._new(collection, key, made_up=False)
         sent = writes.sent_fields(self.call, action, resource, body) | extras
-        read = collection.first("read") or action
-        example = pluck(example_of(self._structure.outlines, read.operation), read.shown)
+        example = self._example(collection.first("read")) or self._example(action)
         record.fields = (example if isinstance(example, dict) else {}) | writes.unsent(action, resource)
         record.fields |= self._inherited(collection, action) | writes.stamps(
             resource, self.call.now, new=True
         )
         record.timeline = jobs.begin(self.call)
-        if lifecycle and lifecycle.place[0] not in writes.unsent(action, resource).keys() | extras.keys():
-            sent.pop(str(lifecycle.place[0]), None)
         self._write(record, action, body, sent)
         return self._keep(record)
 
@@ -144,7 +141,7 @@ class Resources:
     def _make_up(self, collection: Collection, key: Json, example: Json) -> Record:
         record = self._new(collection, key, made_up=True)
         if isinstance(example, dict):
-            record.fields = dict(example)
+            record.fields = dict.fromkeys(collection.resource.properties, BLANK) | example
         else:
             record.timeline = Timeline(EPOCH, "succeeded")
             record.content = ANY if example is None or record.is_object else example
@@ -184,10 +181,12 @@ class Resources:
             key = [record.key] if listed and not isinstance(record.key, list) else record.key
             record.fields = dict(put(record.fields, collection.key, key, Draft if record.made_up else dict))
             record.sent.add(str(collection.key[0]))
-        if record.is_object and isinstance(
-            whole := sample(collection.resource, record.seed, record.drafted(record.fields)), dict
-        ):
-            record.fields |= whole
+        with suppress(Unsatisfiable):  # the operations that show it in another shape can still work
+            whole = sample(collection.resource, record.seed, record.drafted(record.fields))
+            record.fields |= whole if record.is_object and isinstance(whole, dict) else {}
+
+    def _example(self, action: Action | None) -> Json:
+        return pluck(example_of(self._structure.outlines, action.operation), action.shown) if action else None
 
     def _inherited(self, collection: Collection, action: Action) -> dict[str, Json]:
         """The fields that repeat a parent's key."""

@@ -38,7 +38,8 @@ def spell(value: Json, media_type: str, outline: Outline) -> tuple[str, bytes]:
         media_type == media.FORM or media_type.startswith("multipart/")
     ):
         return media_type, encode(value)
-    return write_body(media_type, value)
+    whole = media_type.startswith("multipart/") and not isinstance(value, dict)
+    return write_body(media_type, {"file": text_of(value).encode()} if whole else value)
 
 
 def _table(rows: list[dict[str, Json]]) -> bytes:

@@ -11,8 +11,8 @@ from troth.spec import media, pointers
 from troth.spec.document import Part
 from troth.spec.replies import FRAMES, frame_problems
 from troth.structure import Outline, Outlines, Unsatisfiable, sample
+from troth.structure.drafts import ANY, Draft
 from troth.structure.names import words
-from troth.structure.samples import ANY, Draft
 
 LENGTH = 4
 _EVENT_FIELDS = {"event", "data", "id", "retry"}

@@ -6,8 +6,8 @@ from troth.serving import Call, Refusal
 from troth.spec import Upload, media
 from troth.structure import Action, Outline, pluck, put
 from troth.structure.bodies import request_of
+from troth.structure.drafts import BLANK
 from troth.structure.names import find, words
-from troth.structure.samples import BLANK
 from troth.structure.scalars import Moment
 from troth.structure.vocabulary import is_moment
 
@@ -22,20 +22,23 @@ _FILE_FIELDS = {
 
 def sent_fields(call: Call, action: Action, resource: Outline, body: Json) -> dict[str, Json]:
     """The fields that a request sets, under the resource's names for them."""
-    fields = matching(resource, call.query)
+    fields, settable = matching(resource, call.query), _settable(action, resource)
     for name, value in body.items() if isinstance(body, dict) else ():
         if isinstance(value, Upload):
             facts = {"filename": value.filename, "size": len(value.content), "type": value.content_type}
             named = {find(resource.properties, *_FILE_FIELDS[fact]): facts[fact] for fact in facts}
             fields = {own: fact for own, fact in named.items() if own} | fields
-        elif not (isinstance(value, list) and any(isinstance(item, Upload) for item in value)):
-            fields[name if name in resource.properties else _renamed(action, resource, name)] = value
+        elif has_upload(value):
+            continue
+        elif name in settable.properties:
+            fields[name if name in resource.properties else find(resource.properties, name) or name] = value
+        elif settable.free_form or name not in resource.properties:  # the others are the server's to set
+            fields[name] = value
     return {name: value for name, value in fields.items() if not resource.inside((name,)).read_only}
 
 
-def _renamed(action: Action, resource: Outline, name: str) -> str:
-    declared = name in _settable(action, resource).properties
-    return (find(resource.properties, name) if declared else None) or name
+def has_upload(value: Json) -> bool:
+    return any(isinstance(each, Upload) for each in (value if isinstance(value, list) else [value]))
 
 
 def matching(resource: Outline, values: dict[str, Json]) -> dict[str, Json]:

@@ -22,7 +22,10 @@ def reply_problems(
     response = operation.response(status)
     if response is None:
         listed = ", ".join(operation.responses)
-        return [Problem("status", "undocumented", (), f"{status} is not one of {listed}")] if listed else []
+        # A document that lists only refusals has left out the success, and cannot mean that there is none.
+        if not listed or (status // 100 == 2 and all(name[0] in "45" for name in operation.responses)):
+            return []
+        return [Problem("status", "undocumented", (), f"{status} is not one of {listed}")]
     problems = _header_problems(spec, response, headers)
     if not response.content or status in BODILESS:
         return problems

@@ -1,22 +1,20 @@
 """Which operations create, read, list, update and delete the same things."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from troth.spec import Operation
 from troth.spec.routing import route_of
 from troth.structure import corrections
 from troth.structure.actions import Subject
-from troth.structure.bodies import find_key, find_list, likeness, locate, reply_of, request_of, same, unwrap
+from troth.structure.bodies import find_key, find_list, likeness, reply_of, request_of, same, unwrap
 from troth.structure.lifecycles import find_lifecycle, stated_lifecycle
 from troth.structure.model import Collection, Lifecycle, Role, Support
-from troth.structure.names import find, plain, words
+from troth.structure.names import find, plain
 from troth.structure.outline import Outline, Outlines
-from troth.structure.routes import ANY, Group, Route, group_operations, route, variables
+from troth.structure.routes import ANY, Group, Route, group_operations, variables
+from troth.structure.suggestions import belongs, further_roles, main_roles, writes_it
 
-_ASKING = {"get", "list", "search", "find", "query", "retrieve", "filter", "fetch", "paginate"}
-_ADDING = {"create", "new", "add"}
-_WATCHING = {"status", "state", "progress", "lastoperation"}
+_JOBS = ("job", "task", "operation")
 
 
 def find_collections(outlines: Outlines) -> list[Collection]:
@@ -31,68 +29,30 @@ def find_collections(outlines: Outlines) -> list[Collection]:
         taken.update(operation for _, operation in roles)
 
     for group in groups:
-        roles = [(role, each) for role, each in _roles(outlines, group) if each not in taken]
+        roles = [(role, each) for role, each in main_roles(outlines, group) if each not in taken]
         if subject := _subject(outlines, group, roles):
             single = not subject.variable
             collection = Collection(
                 _name(group, roles), group.base, group.noun, subject.resource, [], subject.key, single
             )
-            claim(subject, collection, [each for each in roles if _belongs(subject, group, *each)], group)
+            claim(subject, collection, [each for each in roles if belongs(subject, group, *each)], group)
             found[group.base] = subject, collection
     for group in groups:
         if group.base in found:
             subject, collection = found[group.base]
-            claim(subject, collection, [(r, o) for r, o in _further(subject, group) if o not in taken], group)
+            claim(
+                subject,
+                collection,
+                [(r, o) for r, o in further_roles(subject, group) if o not in taken],
+                group,
+            )
     _adopt_starters(outlines, list(found.values()), taken)
     for base, (_, collection) in found.items():
         collection.lifecycle = _lifecycle(outlines, collection)
         above = (base[:cut] for cut in reversed(range(len(base))) if base[cut] == ANY)
         collection.parent = next((found[each][1] for each in above if each in found), None)
-    _find_homes({base: collection for base, (_, collection) in found.items()})
+    _find_homes(list(found.values()))
     return sorted((collection for _, collection in found.values()), key=lambda collection: collection.name)
-
-
-def _roles(outlines: Outlines, group: Group) -> Iterator[tuple[Role, Operation]]:
-    """The role that each operation's path and method suggest."""
-    for operation in group.stated:
-        stated = corrections.correction(operation, corrections.STATE, corrections.State)
-        if stated and stated.role:
-            yield stated.role, operation
-    posted = any(operation.method == "POST" and not _asks(operation) for operation in group.on_base)
-    for operation in group.on_item:
-        method = operation.method
-        if (method == "PUT" and ("201" in operation.responses or not posted)) or (
-            method == "POST" and not posted and "201" in operation.responses
-        ):
-            yield "create", operation
-        if method in ("GET", "DELETE"):
-            yield "read" if method == "GET" else "delete", operation
-        elif method in ("PUT", "PATCH") or (method == "POST" and not _asks(operation)):
-            yield "update", operation
-    watching = [o for o in group.below if o.method == "GET" and route(o.path)[-1] in _WATCHING]
-    if posted and not any(operation.method == "GET" for operation in group.on_item):
-        yield from (("read", operation) for operation in watching[:1])
-    get = next((operation for operation in group.on_base if operation.method == "GET"), None)
-    listed = get is not None and find_list(reply_of(outlines, get), group.noun, None) is not None
-    replaced = not posted and any(operation.method in ("PUT", "PATCH") for operation in group.on_base)
-    undone = any(operation.method != "POST" and operation is not get for operation in group.on_base)
-    if group.on_item or group.stated or (posted and (listed or watching)):
-        roles: dict[str, Role] = {"GET": "list", "POST": "create", "PUT": "update", "PATCH": "update"}
-    elif get and (replaced or (posted and undone)):
-        roles = {"GET": "read", "POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
-    else:
-        return
-    for operation in group.on_base:
-        if operation.method in roles:
-            yield (
-                "list" if operation.method == "POST" and _asks(operation) else roles[operation.method],
-                operation,
-            )
-
-
-def _asks(operation: Operation) -> bool:
-    """Whether a POST only carries a question."""
-    return "201" not in operation.responses and bool(_ASKING & {*words(operation.id)[:1]})
 
 
 def _subject(outlines: Outlines, group: Group, roles: list[tuple[Role, Operation]]) -> Subject | None:
@@ -124,7 +84,7 @@ def _subject(outlines: Outlines, group: Group, roles: list[tuple[Role, Operation
     if keyed or group.stated:
         return subject
     # With no path for one item, only a write of the same things shows that there is state at all.
-    written = any(role in ("create", "update") and _writes(subject, each) for role, each in roles)
+    written = any(role in ("create", "update") and writes_it(subject, each) for role, each in roles)
     return subject if written else None
 
 
@@ -146,49 +106,6 @@ def _resource(outlines: Outlines, group: Group, by_role: dict[Role, Operation]) 
     return outlines.of() if "read" in by_role else None
 
 
-def _writes(subject: Subject, operation: Operation) -> bool:
-    for body in (reply_of(subject.outlines, operation), request_of(subject.outlines, operation)):
-        place = locate(body, subject.resource, subject.noun)
-        if body and place is not None:
-            there = body.inside(place)
-            if likeness(there, subject.resource) > 0.5 or not (
-                there.properties or subject.resource.properties
-            ):
-                return True
-    return False
-
-
-def _belongs(subject: Subject, group: Group, role: Role, operation: Operation) -> bool:
-    if operation in group.stated or operation in group.on_item:
-        return True
-    if role == "list":
-        return find_list(reply_of(subject.outlines, operation), group.noun, subject.resource) is not None
-    if role == "update" and subject.variable:  # such as `PUT /pet`, with the key in the body
-        action = subject.action(role, operation)
-        return action.key_sent is not None and 0 not in action.sent
-    return (
-        role in ("read", "delete")
-        or bool(group.on_item or (subject.read and subject.variable))
-        or _writes(subject, operation)
-    )
-
-
-def _further(subject: Subject, group: Group) -> Iterator[tuple[Role, Operation]]:
-    if not subject.variable:
-        return
-    for operation in group.beside:
-        reply, last = reply_of(subject.outlines, operation), route(operation.path)[-1]
-        place = find_list(reply, subject.noun, subject.resource)
-        asks = operation.method == "GET" or (operation.method == "POST" and last in _ASKING)
-        if operation.method == "POST" and last in _ADDING:
-            yield "create", operation
-        elif asks and reply and place is not None and same(reply.inside((*place, 0)), subject.resource):
-            yield "list", operation
-    yield from (("view", operation) for operation in group.on_item if operation.method == "HEAD")
-    for operation in group.below:
-        yield "view" if operation.method in ("GET", "HEAD") else "command", operation
-
-
 def _adopt_starters(
     outlines: Outlines, found: list[tuple[Subject, Collection]], taken: set[Operation]
 ) -> None:
@@ -196,15 +113,17 @@ def _adopt_starters(
     owners = {a.operation: c for _, c in found for a in c.actions if a.role == "command" and a.shown is None}
     for operation in outlines.spec.operations.values():
         free = operation not in taken or operation in owners
-        reply = reply_of(outlines, operation) if free and operation.method == "POST" else None
-        if not reply or not operation.responses.keys() & {"201", "202"} or corrections.STATE in operation.raw:
+        starts = operation.method == "POST" and operation.responses.keys() & {"201", "202"}
+        if not (free and starts) or corrections.STATE in operation.raw:
             continue
+        reply, accepted = reply_of(outlines, operation) or outlines.of(), operation.responses.get("202")
         for subject, collection in found:
             if ANY in subject.base or not subject.read or not subject.variable:
                 continue
             there = reply.inside(unwrap(reply, subject.noun))
-            named = "202" in operation.responses and find(there.properties, f"{subject.noun}id")
-            if named or likeness(there, subject.resource) == 1:
+            named = accepted and find(there.properties, f"{subject.noun}id")
+            pointed = accepted and find(accepted.headers, "location") and subject.noun in _JOBS
+            if named or pointed or (there.properties and likeness(there, subject.resource) == 1):
                 if former := owners.get(operation):
                     former.actions = [each for each in former.actions if each.operation is not operation]
                 collection.actions.append(replace(subject.action("create", operation), key_parameter=None))
@@ -222,11 +141,15 @@ def _lifecycle(outlines: Outlines, collection: Collection) -> Lifecycle | None:
     return find_lifecycle(collection.resource, settable, bool(create and "202" in create.operation.responses))
 
 
-def _find_homes(collections: dict[Route, Collection]) -> None:
-    homes = [each for base, each in collections.items() if ANY not in base and each.first("read")]
-    for base, collection in collections.items():
-        for home in homes if ANY in base and base[-1] != ANY and not collection.single else ():
-            if home.noun == collection.noun and home.key and same(home.resource, collection.resource):
+def _find_homes(found: list[tuple[Subject, Collection]]) -> None:
+    homes = [each for _, each in found if ANY not in each.route and each.key and each.first("read")]
+    for subject, collection in found:
+        nested = ANY in collection.route and collection.route[-1] != ANY and not collection.single
+        for home in homes if nested else ():
+            if home.noun == collection.noun and same(home.resource, collection.resource):
+                if subject.key != home.key:
+                    subject.key = home.key
+                    collection.actions = [subject.action(a.role, a.operation) for a in collection.actions]
                 collection.home, collection.key = home, home.key
                 collection.lifecycle = home.lifecycle = home.lifecycle or collection.lifecycle
 

@@ -1,6 +1,7 @@
 """From a document to its structure."""
 
-from troth.spec import Spec
+from troth.spec import Operation, Spec
+from troth.structure import corrections
 from troth.structure.collections import find_collections
 from troth.structure.model import Structure
 from troth.structure.outline import Outlines
@@ -11,10 +12,26 @@ def infer_structure(spec: Spec) -> Structure:
     """Raises TrothError only for a wrong `x-troth-` extension."""
     outlines = Outlines(spec)
     operations = spec.operations.items()
-    return Structure(
+    structure = Structure(
         outlines,
         find_collections(outlines),
         replays={name: replay for name, each in operations if (replay := find_replay(each))},
         conditionals={name: found for name, each in operations if (found := find_conditional(each))},
         streams={name: stream for name, each in operations if (stream := find_stream(outlines, each))},
     )
+    for operation in spec.operations.values():
+        _check_corrections(structure, operation)
+    return structure
+
+
+def _check_corrections(structure: Structure, operation: Operation) -> None:
+    """A correction that changes nothing is a mistake."""
+    _, action = structure.actions.get(operation.id, (None, None))
+    stated = corrections.correction(operation, corrections.STATE, corrections.State)
+    if stated and not action:
+        cause = f"nothing reads or lists {stated.collection or 'its collection'}"
+        raise corrections.wrong(operation, corrections.STATE, cause)
+    if operation.raw.get(corrections.LIFECYCLE) and not action:
+        raise corrections.wrong(operation, corrections.LIFECYCLE, "it has no effect outside a collection")
+    if operation.raw.get(corrections.PAGING) and not (action and action.role == "list"):
+        raise corrections.wrong(operation, corrections.PAGING, "it has no effect, since this is not a list")

@@ -97,6 +97,12 @@ class Outline:
         """The properties that do not depend on a choice."""
         return {name: self.field(name) for names in self.stated("properties") for name in names}
 
+    @cached_property
+    def examples(self) -> list[Json]:
+        """Valid or not."""
+        listed = [each for some in self.stated("examples") if isinstance(some, list) for each in some]
+        return [*listed, *self.stated("example")]
+
     def field(self, name: str) -> Outline:
         return self.outlines.of(*(schema for part in self.parts for schema in _governing(part, name)))
 

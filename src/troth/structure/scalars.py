@@ -1,13 +1,14 @@
 """Candidates for a string or a number, the most believable first. The caller checks them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from random import Random
 
 from troth.jsontext import Json, decode_or_none, encode
 from troth.structure import patterns, vocabulary
+from troth.structure.drafts import Spot
 from troth.structure.names import singular, words
 from troth.structure.outline import Outline
 
@@ -51,12 +52,24 @@ def spellings(outline: Outline, name: str, value: Json) -> Iterator[Json]:
         yield encode(value).decode()
 
 
-def flags(name: str) -> tuple[bool, bool]:
-    usual = bool(_USUALLY_TRUE & {*words(name)})
-    return usual, not usual
+def members(values: list[Json], chance: Random, varied: bool) -> list[Json]:
+    """The members of an enum, with null and placeholders such as UNSPECIFIED last."""
+    return sorted(
+        chance.sample(values, len(values)) if varied else values,
+        key=lambda value: value is None or str(value).lower().endswith(("unspecified", "unknown")),
+    )
 
 
-def texts(outline: Outline, name: str, owner: str, chance: Random, now: float) -> Iterator[str]:
+def invent(outline: Outline, kind: str, spot: Spot, chance: Random) -> Iterable[Json]:
+    if kind == "string":
+        return _texts(outline, spot.name, spot.owner, chance, spot.now)
+    if kind == "boolean":
+        usual = bool(_USUALLY_TRUE & {*words(spot.name)})
+        return usual, not usual
+    return [None] if kind == "null" else _numbers(outline, spot.name, kind == "integer", chance, spot.now)
+
+
+def _texts(outline: Outline, name: str, owner: str, chance: Random, now: float) -> Iterator[str]:
     least = min(int(max(outline.stated("minLength"), default=0)), patterns.LONGEST)
     most = int(min(outline.stated("maxLength"), default=patterns.LONGEST))
     form = str(outline.first("contentEncoding") or outline.first("format"))
@@ -70,14 +83,13 @@ def texts(outline: Outline, name: str, owner: str, chance: Random, now: float) -
         for pattern in outline.stated("pattern"):
             for stretch in (*_STRETCHES, least, max(least - 1, 0), chance.randint(0, least)):
                 match = patterns.matching(pattern, chance, stretch)
-                yield match
+                yield from (match,) if pattern.endswith("$") else (match + text.replace(" ", "-"), match)
                 if attempt:  # a pattern need not cover the whole text, and a lookahead may want variety
                     yield from (match.ljust(least, "x"), match.rjust(least, "x"), match[:-4] + "aA1!")
-                    yield match + text
         yield vocabulary.text_for(name, owner, form, chance, now)[:most].ljust(least, "x")
 
 
-def numbers(outline: Outline, name: str, whole: bool, chance: Random, now: float) -> Iterator[int | float]:
+def _numbers(outline: Outline, name: str, whole: bool, chance: Random, now: float) -> Iterator[int | float]:
     lows = outline.stated("minimum") + outline.stated("exclusiveMinimum")
     highs = outline.stated("maximum") + outline.stated("exclusiveMaximum")
     low, high = max(lows, default=-math.inf), min(highs, default=math.inf)
@@ -85,8 +97,9 @@ def numbers(outline: Outline, name: str, whole: bool, chance: Random, now: float
         yield int(vocabulary.moment_for(name, now))
     meanings = map(singular, reversed(words(name)))
     start, end = next((_USUAL_RANGES[word] for word in meanings if word in _USUAL_RANGES), (1, 20))
-    if start > high or end < low:
-        start, end = (low, low + 20) if end < low else (high - 20, high)
+    if start >= high or end <= low:
+        start, end = (low, low + 20) if end <= low else (high - 20, high)
+        start = max(start, 0) if high > 0 else start
     start, end = max(start, low), min(end, high)
     steps = [Decimal(str(step)) for step in outline.stated("multipleOf")]
     for attempt in range(_ROUNDS):

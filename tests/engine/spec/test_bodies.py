@@ -198,3 +198,11 @@ def test_socket_messages_are_judged_by_sender(load_operation):
     assert brief(message_problems(spec, operation, "server", "{}")) == [("required", "n")]
     assert brief(message_problems(spec, operation, "server", "{")) == [("syntax",)]
     assert message_problems(spec, operation, "client", "{") == []
+
+
+@pytest.mark.parametrize(
+    ("listed", "status", "fine"), [("405", 200, True), ("405", 404, False), ("201", 200, False)]
+)
+def test_a_success_is_allowed_where_only_refusals_are_listed(load_operation, listed, status, fine):
+    spec, operation = load_operation(responses={listed: {"description": ""}})
+    assert (reply_problems(spec, operation, status, {}, b"") == []) is fine

@@ -229,7 +229,8 @@ class _Check:
             self._show()
 
     def _show(self) -> None:
-        if self.settings.fail_fast and self.judge.broken:
+        broken = {f"{self.api.name}/{name}" for name in self.judge.broken}
+        if self.settings.fail_fast and broken.difference(self.settings.known):
             self.crew.stop("the run ended at its first broken promise")
             self.pulse.stop("the run ended at its first broken promise")
         self.progress.requests, self.progress.broken = len(self.record.exchanges), len(self.judge.broken)

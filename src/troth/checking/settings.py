@@ -42,6 +42,7 @@ class Settings:
     search: bool = True  # whether generated requests and walks follow the scenarios
     shrink: bool = True
     fail_fast: bool = False
+    known: Mapping[str, str] = field(default_factory=dict)  # the known failures, which `fail_fast` goes past
     ca: str | None = None
     cert: str | None = None
     cert_key: str | None = None

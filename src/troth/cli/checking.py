@@ -14,14 +14,12 @@ from troth.checking.judging import Checked
 from troth.checking.preview import preview
 from troth.checking.runner import Hire, check
 from troth.checking.settings import Settings
-from troth.cli.selection import with_chosen_promises
+from troth.cli.ending import Ending
+from troth.cli.selection import listed_failures, with_chosen_promises
 from troth.errors import TrothError, unknown
 from troth.history.record import Task
-from troth.reporting.compiling import compile_report
-from troth.reporting.conclusion import conclude
-from troth.reporting.files import prepare_folder, write_reports
 from troth.reporting.replays import read_replay, save_replays
-from troth.reporting.terminal import Terminal
+from troth.reporting.report import Report
 
 
 def run_checks(
@@ -30,40 +28,43 @@ def run_checks(
     project: Path,
     overlays: Sequence[Path],
     require: Sequence[str],
+    known_failures: Path | None,
     report_dir: Path,
     dry_run: bool,
     replay: Path | None,
-    verbose: bool,
     workers: int,
     tx: Sequence[str],
     **options: Any,
 ) -> int:
+    ending = Ending.take(options)
     options |= {name: dict(options[name]) for name in ("headers", "auth", "values")}
     options |= {name: options[name] and str(options[name]) for name in ("ca", "cert", "cert_key")}
     settings, task = Settings(**options), None
     if replay:
         saved = read_replay(replay)
         apis = apis or [saved.promise.partition("/")[0]]
-        settings, task, require = replace(settings, only=[saved.promise]), saved.task, []
+        settings, task, ending.require = replace(settings, only=[saved.promise]), saved.task, []
+        known_failures = None  # a replay asks whether the promise holds, and nothing else
     if settings.url and len(apis or project_apis(project)) != 1:
         raise TrothError("With --url, name the one API that is served there: troth check API --url URL.")
     names = list(dict.fromkeys(apis or project_apis(project) or catalogue()))
     found = [find_api(name, project, overlays) for name in names]
     if len({api.name for api in found}) < len(found):
         raise TrothError("Two of these documents have the same file name. Check them one at a time.")
-    chosen, terminal = with_chosen_promises(found, list(settings.only), require), Terminal(verbose)
+    chosen = with_chosen_promises(found, list(settings.only), ending.require)
     for api, scheme in product(chosen, settings.auth):
         if scheme not in api.spec.schemes:
             raise unknown("security scheme", scheme, api.spec.schemes)
+    settings = replace(settings, known=listed_failures(known_failures, found, project))
     if dry_run:
         for line in (line for api in chosen for line in preview(api, settings)):
-            terminal.say(line)
+            ending.terminal.say(line)
         return 0
-    prepare_folder(report_dir)
+    ending.prepare()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job cleans up too
     with _hiring([*["popen"] * workers, *tx]) as hire:
         results = list(_check_each(chosen, settings, task, terminal, hire))
-    report = compile_report(results, require)
+    report = compile_report(results, require, settings.known)
     for checked in results:
         named = names[found.index(checked.api)]
         save_replays(report_dir, report, checked, _command(named, settings, project, overlays))
@@ -89,9 +90,9 @@ def _check_each(
     deadline = time.monotonic() + (settings.max_time or 0)
     for index, api in enumerate(apis):
         share = max(1, (deadline - time.monotonic()) / (len(apis) - index)) if settings.max_time else None
-        with terminal.watching() as watch:
+        with ending.terminal.watching() as watch:
             checked = check(api, replace(settings, max_time=share), watch=watch, replay=task, hire=hire)
-        part = compile_report([checked])
+        part = compile_report([checked], known=settings.known)
         terminal.show_run(part.runs[0], part.promises)
         yield checked
         if checked.record.circumstances.interrupted or (settings.fail_fast and part.having("broken")):

@@ -1,6 +1,5 @@
 """`troth.toml`: any option, at the top for every command that has it, or in a table for one command."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,15 +8,12 @@ import click
 
 from troth.cli.options import Pair
 from troth.errors import TrothError, unknown
-from troth.spec.sources import read_text
+from troth.spec.sources import read_toml
 
 
 def read_config(file: Path, commands: Mapping[str, click.Command]) -> dict[str, dict[str, Any]]:
     """Each command's defaults. The whole file is checked, whichever command runs."""
-    try:
-        config = tomllib.loads(read_text(file))
-    except tomllib.TOMLDecodeError as error:
-        raise TrothError(f"{file}: {error}.") from None
+    config = read_toml(file)
     options = {name: _options(command) for name, command in commands.items()}
     tables = {name: config.pop(name) for name in commands if isinstance(config.get(name), dict)}
     for key in config:

@@ -54,13 +54,15 @@ def group(*options: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
+in_project = click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default=".",
+    help="The folder with your own specs/, mocks/ and contracts/.  [default: .]",
+)
+
 finding_apis = group(
-    click.option(
-        "--project",
-        type=click.Path(exists=True, file_okay=False, path_type=Path),
-        default=".",
-        help="The folder with your own specs/, mocks/ and contracts/.  [default: .]",
-    ),
+    in_project,
     click.option(
         "--overlay", "overlays", type=FILE, multiple=True, help="Correct the document with this overlay."
     ),
@@ -77,6 +79,7 @@ reporting = group(
         callback=split_commas,
         help="Exit with 2 unless these promises are exercised.",
     ),
+    click.option("--known-failures", type=FILE, help="Accept the broken promises that this TOML file lists."),
     click.option(
         "--set",
         "values",

@@ -1,7 +1,7 @@
 """From verdicts to a report."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
 from troth import __version__
@@ -9,6 +9,7 @@ from troth.checking.judging import Checked, Verdict
 from troth.checking.settings import matches
 from troth.history import Exchange, Span, Staged
 from troth.jsontext import encode, shorten
+from troth.reporting.marking import excerpt_of
 from troth.reporting.report import (
     FORMAT,
     Breach,
@@ -21,18 +22,30 @@ from troth.reporting.report import (
 )
 
 MOST_EVIDENCE = 8
-MOST_MESSAGES = 200
-LONGEST_BODY = 60_000  # of a breach's exchanges
+MOST_CONTEXT = 5
+MOST_MESSAGES = 100
+LONGEST_BODY = 12_000  # of a breach's exchanges
 LONGEST_EXAMPLE = 1500
 
+ByTask = Mapping[tuple[str, str], list[Exchange]]  # by world and source
 
-def compile_report(results: Iterable[Checked], require: Iterable[str] = ()) -> Report:
-    results = list(results)
-    promises = [_promise(each.api.name, verdict, require) for each in results for verdict in each.verdicts]
+
+def compile_report(
+    results: Iterable[Checked], require: Iterable[str] = (), known: Mapping[str, str] | None = None
+) -> Report:
+    """`known` gives the reason for each known failure, by the promise's full id."""
+    results, promises = list(results), []
+    for checked in results:
+        tasks = defaultdict(list)
+        for exchange in checked.record.exchanges:
+            tasks[exchange.world, exchange.source].append(exchange)
+        promises += [_promise(checked.api.name, verdict, require, tasks) for verdict in checked.verdicts]
+    for promise in promises:
+        promise.known = (known or {}).get(promise.id, "")
     return Report(format=FORMAT, troth=__version__, runs=[_run(each) for each in results], promises=promises)
 
 
-def _promise(api: str, verdict: Verdict, require: Iterable[str]) -> PromiseReport:
+def _promise(api: str, verdict: Verdict, require: Iterable[str], tasks: ByTask) -> PromiseReport:
     promise, tally = verdict.promise, verdict.tally
     breaches = [
         Breach(
@@ -43,6 +56,8 @@ def _promise(api: str, verdict: Verdict, require: Iterable[str]) -> PromiseRepor
             actual=breach.finding.actual,
             field=breach.finding.field,
             evidence=_evidence(breach.finding.evidence, LONGEST_BODY),
+            excerpt=excerpt_of(breach.finding),
+            context=_context(breach.finding.evidence, tasks),
         )
         for cause, breach in tally.ranked()
     ]
@@ -67,11 +82,23 @@ def _evidence(entries: Iterable[Span], longest: int) -> list[Evidence]:
     return [_exchange(e, longest) if isinstance(e, Exchange) else _staging(e) for e in distinct]
 
 
+def _context(evidence: Sequence[Span], tasks: ByTask) -> list[Evidence]:
+    """The last other exchanges of the same task, up to the end of the evidence."""
+    if not evidence:
+        return []
+    end = max(each.ended for each in evidence)
+    task = tasks.get((evidence[0].world, evidence[0].source), [])
+    return [
+        Evidence(number=e.number, summary=shorten(str(e), 300), started=e.started, ended=e.ended)
+        for e in [each for each in task if each.started < end and each not in evidence][-MOST_CONTEXT:]
+    ]
+
+
 def _exchange(exchange: Exchange, longest: int) -> Evidence:
     request = exchange.request
     messages = [
         Message(
-            each.at, each.sender, shorten(each.text or f"({each.size} bytes of binary data)", longest // 30)
+            each.at, each.sender, shorten(each.text or f"({each.size} bytes of binary data)", longest // 12)
         )
         for each in exchange.messages[: MOST_MESSAGES * longest // LONGEST_BODY]
     ]
@@ -128,6 +155,7 @@ def _run(checked: Checked) -> RunReport:
         exchanges=len(checked.record.exchanges),
         operations=_coverage(checked),
         left=list(dict.fromkeys(what for outcome in known.outcomes for what in outcome.left)),
+        only=known.only,
     )
 
 

@@ -16,21 +16,26 @@ def conclude(report: Report) -> Conclusion:
         return Conclusion(1, f"Failed: {plural(len(broken), 'promise')} broken.")
     if any(run.interrupted for run in report.runs):
         return Conclusion(2, "No result: the run was interrupted.")
+    if stale := report.having("stale"):
+        return Conclusion(1, f"Failed: remove from the known failures what now holds: {_named(stale)}.")
     if errors := report.having("error"):
         return Conclusion(2, f"No result: troth could not judge {_named(errors)}.")
     unjudged = report.having("not_exercised")
     if required := [promise for promise in unjudged if promise.required]:
         return Conclusion(2, f"No result: required, and not exercised: {_named(required)}.")
-    judged = {promise.api for promise in report.having("held")}
-    if idle := sorted({promise.api for promise in report.promises} - judged):
+    judged = {promise.api for promise in report.having("held", "known")}
+    if idle := sorted({run.api for run in report.runs} - judged):
         return Conclusion(2, f"No result: no promise of {', '.join(idle)} was exercised.")
     share = f"{len(unjudged)} of {plural(len(report.promises), 'promise')}" if unjudged else "nothing"
-    return Conclusion(0, f"Passed, with {share} left unjudged.")
+    known = f"{plural(len(listed), 'known failure')} and " if (listed := report.having("known")) else ""
+    return Conclusion(0, f"Passed, with {known}{share} left unjudged.")
 
 
 def counts(promises: list[PromiseReport]) -> str:
     found = Counter(promise.verdict for promise in promises)
-    usual = f"{found['held']} held, {found['broken']} broken, {found['not_exercised']} not exercised"
+    known = sum(promise.standing == "known" for promise in promises)
+    broken = f"{found['broken']} broken" + (f" ({known} known)" if known else "")
+    usual = f"{found['held']} held, {broken}, {found['not_exercised']} not exercised"
     return usual + (f", {found['error']} in error" if found["error"] else "")
 
 

@@ -9,7 +9,9 @@ from troth.history.har import write_har
 from troth.history.record import Record
 from troth.jsontext import pretty
 from troth.reporting.junit import write_junit
+from troth.reporting.page import write_page
 from troth.reporting.report import Report
+from troth.reporting.summary import write_summary
 
 
 def prepare_folder(folder: Path) -> None:
@@ -22,10 +24,14 @@ def prepare_folder(folder: Path) -> None:
 
 
 def write_reports(folder: Path, report: Report, records: Iterable[Record]) -> None:
-    write_files(
-        folder,
-        {"report.json": pretty(report), "junit.xml": write_junit(report), "history.har": write_har(records)},
-    )
+    contents = {
+        "report.json": pretty(report),
+        "report.html": write_page(report),
+        "summary.md": write_summary(report),
+        "junit.xml": write_junit(report),
+        "history.har": write_har(records),
+    }
+    write_files(folder, contents)
 
 
 def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:

@@ -6,10 +6,14 @@ from msgspec import Struct
 
 from troth.history.record import Gap
 
-FORMAT = 1
+FORMAT = 1  # a new field keeps the number, and so must have a default
+
+Standing = Literal["held", "broken", "known", "stale", "not_exercised", "error"]
 
 
 class Message(Struct):
+    """One message on a socket."""
+
     at: float
     sender: str
     text: str
@@ -35,6 +39,15 @@ class Evidence(Struct, kw_only=True, omit_defaults=True):
     messages: list[Message] = []
 
 
+class Excerpt(Struct):
+    """The offending value, with the text around it. `place` names the part of the reply."""
+
+    place: str
+    before: str
+    value: str
+    after: str
+
+
 class Breach(Struct, kw_only=True):
     """One cause, however many exchanges and operations show it. The first evidence is where it shows."""
 
@@ -45,9 +58,13 @@ class Breach(Struct, kw_only=True):
     actual: str
     field: str
     evidence: list[Evidence]
+    excerpt: Excerpt | None = None
+    context: list[Evidence] = []  # what the same task did around the evidence, without bodies
 
 
 class PromiseReport(Struct, kw_only=True):
+    """A promise and its verdict. `known` is its reason in the known-failures file, if it is listed."""
+
     id: str
     api: str
     topic: str
@@ -61,23 +78,35 @@ class PromiseReport(Struct, kw_only=True):
     error: str = ""
     reproduce: str = ""
     required: bool = False
+    known: str = ""
+
+    @property
+    def standing(self) -> Standing:
+        """The verdict in the light of the known failures. A listed promise that held is `stale`."""
+        if self.known and self.verdict in ("broken", "held"):
+            return "known" if self.verdict == "broken" else "stale"
+        return self.verdict
 
 
 class OperationReport(Struct, kw_only=True):
+    """How many replies had each status."""
+
     id: str
     method: str
     path: str
-    documented: dict[str, int]  # how often each status was reached
+    documented: dict[str, int]
     undocumented: dict[str, int]
 
 
 class RunReport(Struct, kw_only=True):
+    """How one API's traffic came about. `url` is empty for troth's own mock."""
+
     api: str
     title: str
     document_version: str
     document_sha256: str
     mode: Literal["check", "audit", "proxy"]
-    url: str  # empty for troth's own mock
+    url: str
     started: str
     seconds: float
     seed: int | None
@@ -90,13 +119,19 @@ class RunReport(Struct, kw_only=True):
     exchanges: int
     operations: list[OperationReport]
     left: list[str]  # what the run made and could not remove
+    only: list[str] = []
 
 
 class Report(Struct, kw_only=True):
+    """What troth writes to report.json. Readers should ignore fields that they do not know."""
+
     format: int
     troth: str
     runs: list[RunReport]
     promises: list[PromiseReport]
 
-    def having(self, verdict: str) -> list[PromiseReport]:
-        return [promise for promise in self.promises if promise.verdict == verdict]
+    def having(self, *standings: Standing) -> list[PromiseReport]:
+        return [promise for promise in self.promises if promise.standing in standings]
+
+    def promises_of(self, run: RunReport) -> list[PromiseReport]:
+        return [promise for promise in self.promises if promise.api == run.api]

@@ -14,9 +14,16 @@ from troth.errors import printable
 from troth.jsontext import shorten
 from troth.reporting.conclusion import advice, conclude, counts, plural, reason
 from troth.reporting.report import PromiseReport, Report, RunReport
-from troth.reporting.wording import explain
+from troth.reporting.wording import STALE, circumstances, explain, traffic
 
-STYLES = {"held": "green", "broken": "bold red", "not_exercised": "yellow", "error": "bold magenta"}
+STYLES = {
+    "held": "green",
+    "broken": "bold red",
+    "known": "red",
+    "stale": "bold red",
+    "not_exercised": "yellow",
+    "error": "bold magenta",
+}
 MOST_LEFT = 20
 
 
@@ -50,7 +57,7 @@ class Terminal:
 
     def show_run(self, run: RunReport, promises: list[PromiseReport]) -> None:
         """One API's verdicts, promise by promise."""
-        self.say((run.api, "bold"), f" ({run.title}), ", _subject(run))
+        self.say((run.api, "bold"), f" ({run.title}), ", circumstances(run))
         for promise in promises:
             if promise.verdict != "not_exercised":
                 self._show_line(promise)
@@ -62,15 +69,15 @@ class Terminal:
             self.say(("  not exercised", STYLES["not_exercised"]), f": {why}")
             for name in names:
                 self.say(f"          {name}")
-        reached = [count for each in run.operations for count in each.documented.values()]
-        coverage = f"{sum(map(bool, reached))} of {len(reached)} documented statuses"
-        traffic = f"{plural(run.exchanges, 'request')} reached {coverage} in {run.seconds:.1f} s"
-        self.say(f"  {counts(promises)}. {traffic}.")
+        self.say(f"  {counts(promises)}. {traffic(run)}.")
         self.say()
 
     def show_end(self, report: Report, folder: str) -> None:
         for promise in report.having("broken"):
             self.show_breach(promise)
+        for promise in report.having("stale"):
+            self.say(("STALE ", STYLES["stale"]), (promise.id, "bold"), f": {STALE}")
+            self.say()
         for promise in report.having("error"):
             self.say(("ERROR ", STYLES["error"]), (promise.id, "bold"), ": the check failed, not the server")
             for line in promise.error.splitlines():
@@ -99,8 +106,9 @@ class Terminal:
     def _show_line(self, promise: PromiseReport) -> None:
         detail = plural(promise.witnesses, "witness")
         if promise.breaches:
-            detail = shorten(promise.breaches[0].actual, 60)
-        self.say((f"  {promise.verdict:<8}", STYLES[promise.verdict]), f"{promise.id:<46} ", (detail, "dim"))
+            detail = promise.known or shorten(promise.breaches[0].actual, 60)
+        standing = promise.standing
+        self.say((f"  {standing:<8}", STYLES[standing]), f"{promise.id:<46} ", (detail, "dim"))
         if self._verbose:
             self.say((f"          {promise.sentence}", "dim"))
 
@@ -113,13 +121,3 @@ class Terminal:
                 self.say(line, "...")
 
         return watch
-
-
-def _subject(run: RunReport) -> str:
-    if run.mode != "check":
-        return f"{'a recording of' if run.mode == 'audit' else 'traffic to'} {run.url or 'the mock'}"
-    if not run.url:
-        return f"troth's own mock, seed {run.seed}"
-    allowed = f"allowed to {', '.join(['read', *run.allow])}" if run.allow else "reads only"
-    spent = f", {run.spent} of a budget of {run.budget} spent" if "spend" in run.allow and run.budget else ""
-    return f"{run.url}, {allowed}{spent}, seed {run.seed}"

@@ -17,7 +17,7 @@ from troth.spec.parsing import parse
 from troth.spec.sources import Sources, is_url, read_file, read_text
 from troth.spec.swagger import upgrade_swagger
 
-__all__ = ["ERRATA", "load_document", "load_folder", "read_file"]
+__all__ = ["ERRATA", "load_document", "load_folder", "read_as_written", "read_file"]
 
 ERRATA = "errata.overlay.yaml"
 
@@ -53,6 +53,16 @@ def load_document(location: str, overlays: Sequence[Path] = ()) -> Spec:
 def load_folder(folder: Path) -> Spec:
     """The spec in a folder under `specs/`, with its errata applied."""
     return load_document(str(folder), [folder / ERRATA] if (folder / ERRATA).exists() else [])
+
+
+def read_as_written(location: str) -> Json:
+    """A document with its other files bundled in, and nothing mended or upgraded."""
+    sources = Sources(location)
+    document = sources.read(sources.entry)
+    try:
+        return bundle(document, _root_kind(document, sources), sources, final=False)
+    except RecursionError:
+        raise TrothError(f"{sources.entry}: with its references, it is {limits.TOO_DEEP}") from None
 
 
 def _root_kind(document: Json, sources: Sources) -> str:

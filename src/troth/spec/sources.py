@@ -3,6 +3,7 @@
 import json
 import os
 import time
+import tomllib
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -24,6 +25,13 @@ def is_url(location: str) -> bool:
 def read_file(path: Path) -> Json:
     """One JSON or YAML file, as it stands."""
     return parse(read_text(path), str(path))
+
+
+def read_toml(path: Path) -> dict[str, Json]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise TrothError(f"{path}: {error}.") from None
 
 
 def read_text(path: Path) -> str:

@@ -1,0 +1,118 @@
+"""`report.html`: one file that needs no network and no script."""
+
+import base64
+import hashlib
+import re
+from collections import Counter, defaultdict
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+from jinja2 import Environment, StrictUndefined, Template
+from markupsafe import Markup
+
+from troth.errors import printable
+from troth.jsontext import shorten
+from troth.reporting.conclusion import advice, conclude, counts, plural, reason
+from troth.reporting.report import PromiseReport, Report, RunReport
+from troth.reporting.timeline import duration, timeline
+from troth.reporting.wording import STALE, allowance, subject, traffic
+from troth.spec import pointers
+
+MOST_URGENT = 8  # named beside the result
+# In the order of urgency: what each standing is called, and what that means.
+STANDINGS = {
+    "broken": ("Broken", "At least one reply contradicts it. The evidence is shown with it."),
+    "stale": ("Fixed, still listed", STALE),
+    "error": ("Not judged", "troth itself failed here. That says nothing about the server."),
+    "known": ("Known failure", "Broken, and accepted for now with a reason. It does not fail the run."),
+    "not_exercised": ("Not exercised", "Nothing in the traffic put it to the test. This is not a pass."),
+    "held": ("Held", "It was put to the test, and nothing contradicted it. Each such case is a witness."),
+}
+
+
+def write_page(report: Report) -> bytes:
+    found = Counter[str](promise.standing for promise in report.promises)
+    status, sentence = conclude(report)
+    headline, rest = re.split("[:,] ", sentence, maxsplit=1)
+    assets = {"style": _asset("page.css"), "script": _asset("page.js")}
+    allowed = "; ".join(f"{kind}-src 'sha256-{_digest(text)}'" for kind, text in assets.items())
+    return (
+        _template()
+        .render(
+            {kind: Markup(text) for kind, text in assets.items()},
+            policy=f"default-src 'none'; base-uri 'none'; form-action 'none'; {allowed}",
+            report=report,
+            outcome=("passed", "failed", "undecided")[status],
+            headline=headline,
+            conclusion=rest,
+            advice=advice(report),
+            tally={standing: found[standing] for standing in STANDINGS if found[standing]},
+            standings=STANDINGS,
+            urgent=report.having("broken") + report.having("stale", "error"),
+            most_urgent=MOST_URGENT,
+        )
+        .encode()
+    )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        autoescape=True, finalize=_visible, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    shared = (allowance, counts, duration, plural, reason, shorten, subject, timeline, traffic)
+    own = (_day, _indented, _prose, _source, _statuses, _topics)
+    environment.filters.update({each.__name__.lstrip("_"): each for each in (*shared, *own)})
+    return environment.from_string(_asset("page.html.jinja"))
+
+
+def _asset(name: str) -> str:
+    return files("troth.reporting").joinpath(name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def _visible(value: object) -> object:
+    """Characters that would hide or reorder text are spelled out."""
+    return "\n".join(map(printable, re.split("\r?\n", value))) if type(value) is str else value
+
+
+def _prose(sentence: str) -> Markup:
+    parts = re.split("`([^`]+)`", printable(sentence))
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(part) if index % 2 else part for index, part in enumerate(parts))
+
+
+def _source(cite: str) -> str:
+    """A citation as a reader would find it."""
+    return " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} ".join(
+        pointers.split(cite) if cite.startswith("#/") else [cite.removeprefix("#")]
+    )
+
+
+def _day(moment: str) -> str:
+    when = datetime.fromisoformat(moment)
+    return f"{when.day} {when:%B %Y, %H:%M} UTC"
+
+
+def _indented(body: str) -> str:
+    try:
+        return shorten(msgspec.json.format(body, indent=2), 2 * len(body) + 200)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return body
+
+
+def _topics(promises: list[PromiseReport]) -> list[tuple[str, list[PromiseReport]]]:
+    """In the contract's order, but for the topics with something broken, which come first."""
+    topics = defaultdict(list)
+    for promise in promises:
+        topics[promise.topic].append(promise)
+    return sorted(topics.items(), key=lambda topic: all(each.standing != "broken" for each in topic[1]))
+
+
+def _statuses(run: RunReport) -> list[str]:
+    return sorted({status for each in run.operations for status in (*each.documented, *each.undocumented)})

@@ -15,7 +15,7 @@ from troth.checking.preview import preview
 from troth.checking.runner import Hire, check
 from troth.checking.settings import Settings
 from troth.cli.ending import Ending
-from troth.cli.selection import listed_failures, with_chosen_promises
+from troth.cli.selection import with_chosen_promises
 from troth.errors import TrothError, unknown
 from troth.history.record import Task
 from troth.reporting.replays import read_replay, save_replays
@@ -27,9 +27,6 @@ def run_checks(
     apis: Sequence[str],
     project: Path,
     overlays: Sequence[Path],
-    require: Sequence[str],
-    known_failures: Path | None,
-    report_dir: Path,
     dry_run: bool,
     replay: Path | None,
     workers: int,
@@ -44,7 +41,7 @@ def run_checks(
         saved = read_replay(replay)
         apis = apis or [saved.promise.partition("/")[0]]
         settings, task, ending.require = replace(settings, only=[saved.promise]), saved.task, []
-        known_failures = None  # a replay asks whether the promise holds, and nothing else
+        ending.known_failures = None  # a replay asks whether the promise holds, and nothing else
     if settings.url and len(apis or project_apis(project)) != 1:
         raise TrothError("With --url, name the one API that is served there: troth check API --url URL.")
     names = list(dict.fromkeys(apis or project_apis(project) or catalogue()))
@@ -55,7 +52,7 @@ def run_checks(
     for api, scheme in product(chosen, settings.auth):
         if scheme not in api.spec.schemes:
             raise unknown("security scheme", scheme, api.spec.schemes)
-    settings = replace(settings, known=listed_failures(known_failures, found, project))
+    settings = replace(settings, known=ending.read_known(found, project))
     if dry_run:
         for line in (line for api in chosen for line in preview(api, settings)):
             ending.terminal.say(line)
@@ -63,14 +60,14 @@ def run_checks(
     ending.prepare()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job cleans up too
     with _hiring([*["popen"] * workers, *tx]) as hire:
-        results = list(_check_each(chosen, settings, task, terminal, hire))
-    report = compile_report(results, require, settings.known)
-    for checked in results:
-        named = names[found.index(checked.api)]
-        save_replays(report_dir, report, checked, _command(named, settings, project, overlays))
-    write_reports(report_dir, report, [each.record for each in results])
-    terminal.show_end(report, str(report_dir))
-    return conclude(report).status
+        results = list(_check_each(chosen, settings, task, ending, hire))
+
+    def add_replays(report: Report) -> None:
+        for checked in results:
+            named = names[found.index(checked.api)]
+            save_replays(ending.report_dir, report, checked, _command(named, settings, project, overlays))
+
+    return ending.finish(results, add_replays)
 
 
 @contextmanager
@@ -85,15 +82,14 @@ def _hiring(specs: list[str]) -> Iterator[Hire | None]:
 
 
 def _check_each(
-    apis: list[Api], settings: Settings, task: Task | None, terminal: Terminal, hire: Hire | None
+    apis: list[Api], settings: Settings, task: Task | None, ending: Ending, hire: Hire | None
 ) -> Iterator[Checked]:
     deadline = time.monotonic() + (settings.max_time or 0)
     for index, api in enumerate(apis):
         share = max(1, (deadline - time.monotonic()) / (len(apis) - index)) if settings.max_time else None
         with ending.terminal.watching() as watch:
             checked = check(api, replace(settings, max_time=share), watch=watch, replay=task, hire=hire)
-        part = compile_report([checked], known=settings.known)
-        terminal.show_run(part.runs[0], part.promises)
+        part = ending.show(checked)
         yield checked
         if checked.record.circumstances.interrupted or (settings.fail_fast and part.having("broken")):
             return

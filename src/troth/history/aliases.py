@@ -4,10 +4,10 @@ import base64
 import hmac
 import re
 import secrets
-import threading
 from collections.abc import Iterable
 from urllib.parse import quote, quote_plus, unquote
 
+from troth.history.spellings import Spellings
 from troth.jsontext import decode_or_none, encode
 
 PREFIX = "redacted-"
@@ -19,21 +19,34 @@ SHORTEST = 8  # a shorter secret could be part of any word
 
 _ALIAS = re.compile(PREFIX.encode() + rb"[a-z0-9_]+")
 _ORIGIN = re.compile(rb"(?:https?|wss?)://[^/?]+/")
-_SIGNED = rb"[\w-]*(?i:signature|credential|security-token)|sig"
+_SIGNED = rb"[\w-]{0,40}(?i:signature|credential|security-token)|sig"
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
+_WORD = re.compile(rb"[\w-]")
 
 
 class Aliases:
     def __init__(self, fields: Iterable[str] = SECRET_FIELDS, salt: bytes | None = None) -> None:
         self._fields = frozenset(fields)
         names = b"|".join(re.escape(name.encode()) for name in sorted(self._fields))
-        self._in_json = re.compile(rb'("(?:%b)"\s*:\s*)("(?:[^"\\]|\\.)+")' % names)
-        self._in_query = re.compile(rb"((?:^|[?&]|\\u0026)(?:%b|%b)=)([^&\s\"'\\<>#]+)" % (names, _SIGNED))
+        # A string, or a list of them.
+        self._in_json = re.compile(
+            rb'("(?:%b)"\s*:\s*)(%b|\[(?:\s*%b\s*,?)++\])' % (names, _STRING.pattern, _STRING.pattern)
+        )
+        # A bare pair may begin a line. `\u0026` is how some JSON spells an ampersand.
+        self._in_query = re.compile(
+            rb"([?&\n\\](?:(?<!\\)|(?<=\\)u0026)(?:%b|%b)=)([^&\s\"'\\<>#]+)" % (names, _SIGNED)
+        )
+        # Each of these is tried only on a text that holds its mark.
+        self._wrapped = {
+            b'\\":': re.compile(rb'(\\"(?:%b)\\":\s*\\")([^"\\]+)(?=\\")' % names),
+            b"%22": re.compile(rb"(%%22(?:%b)%%22%%3A(?:\+|%%20)*%%22)((?:(?!%%22)[^&\s\"\\])+)" % names),
+            b"form-data;": re.compile(rb'(; name="(?:%b)"\r\n(?:.+\r\n){0,3}?\r\n)([^\r\n]+)' % names),
+        }
         # Without a salt, the alias of a weak password could be matched against guesses.
         self._salt = salt or secrets.token_bytes(16)
-        self._spellings: dict[bytes, bytes] = {}  # to the alias, longest first
+        self._spellings = Spellings()
         self._aliases: dict[bytes, bytes] = {}
         self._secrets: dict[bytes, bytes] = {}
-        self._lock = threading.Lock()
 
     def add(self, secret: str, name: str = "") -> str:
         """Hide a secret wherever it shows from now on, and return its alias."""
@@ -47,17 +60,22 @@ class Aliases:
         return field in self._fields or bool(SECRET_HEADER.search(field))
 
     def learn(self, text: bytes) -> bytes:
-        """Alias the values of secret fields, in JSON, a query or a form."""
-        text = self._in_json.sub(self._json_value, text)
-        return self._in_query.sub(self._query_value, text) if b"=" in text else text
+        """Alias the values of secret fields in JSON, a query or a form, also where one holds another."""
+        text = self._in_json.sub(lambda found: found[1] + _STRING.sub(self._json_value, found[2]), text)
+        for mark, pattern in self._wrapped.items():
+            if mark in text:
+                text = pattern.sub(self._query_value, text)
+        return self._in_query.sub(self._query_value, b"&" + text)[1:] if b"=" in text else text
 
     def hide(self, text: bytes) -> bytes:
-        for spelling, alias in self._spellings.items():
-            if spelling in text and len(spelling) >= SHORTEST:
-                text = text.replace(spelling, alias)
-            elif spelling in text:
-                text = re.sub(rb"(?<![\w-])%b(?![\w-])" % re.escape(spelling), alias, text)
-        return text
+        pieces, done = [], 0
+        for start, spelling in self._spellings.find(text):
+            end = start + len(spelling)
+            in_a_word = _WORD.match(text, end) or (start and _WORD.match(text, start - 1))
+            if end > done and (len(spelling) >= SHORTEST or not in_a_word):
+                pieces += [text[done:start], self._spellings.meanings[spelling]]
+                done = end
+        return b"".join([*pieces, text[done:]]) if pieces else text
 
     def hide_text(self, text: str) -> str:
         return self.hide(text.encode(errors="replace")).decode()
@@ -70,13 +88,13 @@ class Aliases:
         return self.reveal(text.encode()).decode() if PREFIX in text else text
 
     def _json_value(self, found: re.Match[bytes]) -> bytes:
-        value = decode_or_none(found[2])
+        value = decode_or_none(found[0])
         if value is None:
             return found[0]
         # A signed URL keeps its origin, which says whether it may be followed.
         secret = value.encode()
         origin = kept[0] if (kept := _ORIGIN.match(secret)) else b""
-        return found[1] + encode((origin + self._learned(secret[len(origin) :])).decode())
+        return encode((origin + self._learned(secret[len(origin) :])).decode())
 
     def _query_value(self, found: re.Match[bytes]) -> bytes:
         alias = self._learned(found[2])
@@ -90,7 +108,9 @@ class Aliases:
     def _learned(self, secret: bytes) -> bytes:
         if not secret or _ALIAS.fullmatch(secret):
             return secret
-        return self._spellings.get(secret) or self._alias(secret, "", everywhere=len(secret) >= SHORTEST)
+        # Digits alone could be any number in a reply, where an alias would not be JSON.
+        everywhere = len(secret) >= SHORTEST and not secret.isdigit()
+        return self._spellings.meanings.get(secret) or self._alias(secret, "", everywhere)
 
     def _alias(self, secret: bytes, name: str, everywhere: bool) -> bytes:
         if secret not in self._aliases:
@@ -98,7 +118,7 @@ class Aliases:
             self._aliases[secret] = (PREFIX + re.sub(r"[^a-z0-9]", "_", name.lower())).encode()
             self._secrets[self._aliases[secret]] = secret
         alias = self._aliases[secret]
-        if everywhere and secret not in self._spellings:
+        if everywhere and secret not in self._spellings.meanings:
             text = secret.decode(errors="replace")
             escaped = encode(text)[1:-1]
             travelling = {quote(text, safe="").encode(), quote_plus(text).encode(), base64.b64encode(secret)}
@@ -106,6 +126,5 @@ class Aliases:
         return alias
 
     def _spell(self, alias: bytes, spellings: set[bytes]) -> None:
-        with self._lock:  # replaced whole, since other threads are reading it
-            merged = dict.fromkeys(spellings, alias) | self._spellings
-            self._spellings = dict(sorted(merged.items(), key=lambda item: -len(item[0])))
+        for spelling in spellings:
+            self._spellings.add(spelling, alias)

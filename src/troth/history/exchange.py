@@ -48,6 +48,7 @@ class Span:
     number: int = 0  # its place in the report
     world: str = ""
     source: str = ""  # the task that made it
+    slack: float = 0  # what was added to `ended`, because the recording's clock is coarse
 
     def before(self, other: "Span") -> bool:
         """The only order that can be relied on: this ended before the other began."""
@@ -58,7 +59,7 @@ class Span:
 
     @property
     def seconds(self) -> float:
-        return self.ended - self.started
+        return self.ended - self.slack - self.started
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,7 @@ class Exchange(Span):
     closed_by: Literal["", "client", "server"] = ""  # of a socket, if that was seen
     close_code: int | None = None
     request_seen: bool = True  # False if a recording left the request's body out
+    logged: bool = False  # it stands for a log of messages: no handshake was seen, and none is implied
     credential: Credential = "unknown"
     account: str | None = None  # known in a run only: different names are different accounts
     # The rest is worked out by the recorder.

@@ -4,27 +4,76 @@ import base64
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from http import HTTPStatus
+from typing import Literal
 from urllib.parse import parse_qsl
 
-import msgspec
+from msgspec import Raw, Struct
 
 from troth import __version__
-from troth.history.exchange import Exchange, Message
-from troth.history.record import Record
+from troth.history.exchange import Credential, Exchange, Failure, Message, Staged
+from troth.history.record import Circumstances, Record
 from troth.jsontext import Json, encode
+from troth.spec import Problem
 
 FORMAT = 1
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
+class Run(Struct):
+    api: str
+    circumstances: Circumstances
+    stagings: list[Staged]
+    exchanges: int  # how many, which shows whether some were taken out since
+
+
+class Runs(Struct):
+    format: int
+    runs: list[Run]
+
+
+class Observed(Struct, kw_only=True, omit_defaults=True):
+    """The fields of an exchange that HAR has no place for."""
+
+    started: float
+    ended: float
+    slack: float = 0
+    number: int = 0
+    world: str = ""
+    source: str = ""
+    operation: str = ""
+    caller: str | None = None
+    credential: Credential = "unknown"
+    account: str | None = None
+    failure: Failure = ""
+    request_seen: bool = True
+    logged: bool = False
+    closed_by: Literal["", "client", "server"] = ""
+    close_code: int | None = None
+    problems: list[Problem] = []  # shapes were judged before the secrets were hidden
+
+
+class Notes(Observed, kw_only=True):
+    api: str
+    path: str
+    query: str = ""
+    request_problems: list[Problem] = []
+
+    @classmethod
+    def of(cls, api: str, exchange: Exchange) -> "Notes":
+        request, problems = exchange.request, exchange.inputs.problems
+        observed = {name: getattr(exchange, name) for name in Observed.__struct_fields__}
+        return cls(api=api, path=request.path, query=request.query, request_problems=problems, **observed)
+
+
 def write_har(records: Iterable[Record]) -> bytes:
     records = list(records)
-    runs = [{"api": r.api, "circumstances": r.circumstances, "stagings": r.stagings} for r in records]
+    runs = [Run(each.api, each.circumstances, each.stagings, len(each.exchanges)) for each in records]
     log = {
         "version": "1.2",
         "creator": {"name": "troth", "version": __version__},
-        "_troth": {"format": FORMAT, "runs": runs},
-        "entries": [entry_of(record.api, each) for record in records for each in record.exchanges],
+        "_troth": Runs(FORMAT, runs),
+        # One by one, since an entry takes far more memory as objects than as text.
+        "entries": [Raw(encode(entry_of(r.api, each))) for r in records for each in r.exchanges],
     }
     return encode({"log": log})
 
@@ -56,24 +105,11 @@ def entry_of(api: str, exchange: Exchange) -> dict[str, Json]:
         "response": common | received,
         "cache": {},
         "timings": {"send": 0, "wait": milliseconds, "receive": 0},
-        "_troth": {"api": api, **_own(exchange)},
+        "_troth": Notes.of(api, exchange),
     }
     if exchange.messages:
         entry["_webSocketMessages"] = [_message(each) for each in exchange.messages]
     return entry
-
-
-def _own(exchange: Exchange) -> dict[str, Json]:
-    """Shapes were judged before the secrets were hidden, so those findings are kept too."""
-    names = (
-        "number world source started ended operation caller credential account failure "
-        "request_seen closed_by close_code"
-    )
-    return {name: getattr(exchange, name) for name in names.split()} | {
-        "path": exchange.request.path,
-        "request_problems": msgspec.to_builtins(exchange.inputs.problems),
-        "problems": msgspec.to_builtins(exchange.problems),
-    }
 
 
 def _pairs(pairs: Iterable[tuple[str, str]]) -> list[dict[str, str]]:

@@ -1,7 +1,10 @@
 """The way into a history: match an exchange to its operation, check its shapes, then hide its secrets."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
+from urllib.parse import unquote_plus
 
 from troth.history.aliases import PREFIX, SECRET_HEADER, Aliases
 from troth.history.exchange import Exchange, Message
@@ -10,6 +13,9 @@ from troth.spec.replies import frame_problems, message_problems, reply_problems
 from troth.spec.requests import read_request
 
 MOST_PROBLEMS = 20
+_PROTOCOL = "sec-websocket-protocol"  # a browser has no other header in which to offer a socket a token
+_LONG = 16  # a cookie or a subprotocol of this length may be a token, and is hidden wherever it shows
+_COOKIE = re.compile(r'(?:^|[;,])\s*([^=;,\s]+)="?([^;,\s"]+)')
 
 
 class Recorder:
@@ -17,6 +23,8 @@ class Recorder:
         self._spec = spec
         self.aliases = aliases
         self._credential_headers = {s.parameter.lower() for s in spec.schemes.values() if s.where == "header"}
+        in_query = "|".join(re.escape(s.parameter) for s in spec.schemes.values() if s.where == "query")
+        self._query_key = re.compile(rf"([?&](?:{in_query})=)([^&\s]+)") if in_query else None
 
     def record(self, raw: Exchange, routed: bool = True) -> Exchange:
         """A copy that is safe to keep. With `routed` false it belongs to no operation, whatever its path."""
@@ -38,6 +46,20 @@ class Recorder:
         found_problems = list(dict.fromkeys(self._reply_problems(operation, raw)))[:MOST_PROBLEMS]
         exchange.problems = [self._hide_problem(each) for each in found_problems]
         return exchange
+
+    def hide_late_secrets(self, exchange: Exchange) -> None:
+        """Hide in a recorded exchange what only a later one showed to be a secret."""
+        request, hide = exchange.request, self.aliases.hide
+        problems = (each.message for each in (*exchange.problems, *exchange.inputs.problems))
+        texts = (each.text or "" for each in exchange.messages)
+        words = (exchange.url, *request.headers.values(), *exchange.headers.values(), *problems, *texts)
+        whole = b"\n".join(["\n".join(words).encode(errors="replace"), request.body, exchange.body or b""])
+        if hide(whole) is not whole:
+            again = self.record(exchange, routed=bool(exchange.operation))
+            again.problems = [self._hide_problem(each) for each in exchange.problems]
+            again.inputs.problems = [self._hide_problem(each) for each in exchange.inputs.problems]
+            again.caller, again.credential = exchange.caller, exchange.credential
+            exchange.__dict__ = again.__dict__  # in place, since verdicts may already point at it
 
     def hide_message(self, message: Message) -> Message:
         return message if message.text is None else replace(message, text=self._text(message.text))
@@ -63,12 +85,13 @@ class Recorder:
         sent, body = learn(request.body), raw.body and learn(raw.body)
         messages = [self.hide_message(message) for message in raw.messages]
         request_headers, headers = self._headers(request.headers), self._headers(raw.headers)
-        path = self.aliases.hide_text(f"{request.path}?{request.query}").partition("?")
-        hidden = Request(request.method, path[0], self._text(path[2]), request_headers, hide(sent))
+        url, target = self._lines([raw.url, f"{request.path}?{request.query}"])
+        path, _, query = target.partition("?")
+        hidden = Request(request.method, path, query, request_headers, hide(sent))
         credential = raw.credential if raw.credential != "unknown" or caller is None else "offered"
         return replace(
             raw,
-            url=self._text(self.aliases.hide_text(raw.url)),
+            url=url,
             request=hidden,
             headers=headers,
             body=body and hide(body),
@@ -79,25 +102,45 @@ class Recorder:
 
     def _caller(self, request: Request) -> str | None:
         tokens = (scheme.credential(request) for scheme in self._spec.schemes.values())
+        # A short one is not looked for elsewhere: `Bearer null` must not change every null in a reply.
         aliases = [
-            token if token.startswith(PREFIX) else self.aliases.add(token) for token in tokens if token
+            token if token.startswith(PREFIX) else self.aliases.conceal(token) for token in tokens if token
         ]
         return aliases[0] if aliases else None
 
     def _headers(self, headers: Mapping[str, str]) -> dict[str, str]:
-        return {name: self._header(name, value) for name, value in headers.items()}
+        hidden = dict(zip(headers, self._lines(list(headers.values())), strict=True))
+        for name, value in hidden.items():
+            if name in self._credential_headers or _is_secret(name):
+                hidden[name] = self._secret_header(name, value)
+        return hidden
 
-    def _header(self, name: str, value: str) -> str:
+    def _secret_header(self, name: str, value: str) -> str:
+        conceal = self.aliases.conceal
         if name in ("cookie", "set-cookie"):
+            for key, token in _COOKIE.findall(value):
+                if len(token) >= _LONG and key.lower() not in ("domain", "path"):
+                    conceal(token)
             return PREFIX + "cookie"
-        hidden = self._text(value)
-        if PREFIX in hidden or not (name in self._credential_headers or SECRET_HEADER.search(name)):
-            return hidden
+        if name == _PROTOCOL:
+            return re.sub(rf"[^,\s]{{{_LONG},}}", lambda token: conceal(token[0]), value)
+        if PREFIX in value:
+            return value
         prefix, space, token = value.rpartition(" ") if value.count(" ") == 1 else ("", "", value)
-        return prefix + space + self.aliases.conceal(token)
+        return prefix + space + conceal(token)
+
+    def _lines(self, lines: list[str]) -> list[str]:
+        """Hide many short texts in one go, which costs little more than hiding one."""
+        text = self.aliases.hide_text("\n".join([line.replace("\n", " ") for line in lines]))
+        if self._query_key:
+            text = self._query_key.sub(self._query_alias, text)
+        return self._text(text).split("\n") if lines else []
+
+    def _query_alias(self, found: re.Match[str]) -> str:
+        return found[1] + self.aliases.conceal(unquote_plus(found[2]))
 
     def _text(self, text: str) -> str:
-        return self.aliases.hide(self.aliases.learn(text.encode(errors="replace"))).decode()
+        return self.aliases.hide(self.aliases.learn(text.encode(errors="replace"))).decode(errors="replace")
 
     def _hide_problem(self, problem: Problem) -> Problem:
         # A message quotes the value, perhaps shortened, and part of a secret would not be recognised.
@@ -108,3 +151,8 @@ class Recorder:
 
 def _within(name: str, problems: list[Problem]) -> Iterator[Problem]:
     return (replace(problem, field=(f"<{name}>", *problem.field)) for problem in problems)
+
+
+@lru_cache(maxsize=1024)
+def _is_secret(header: str) -> bool:
+    return header == _PROTOCOL or bool(SECRET_HEADER.search(header))

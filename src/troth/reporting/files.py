@@ -1,6 +1,6 @@
 """Writing the reports, so that a good one is never replaced by half of another."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -23,7 +23,10 @@ def prepare_folder(folder: Path) -> None:
         raise _unwritable(folder, error) from None
 
 
-def write_reports(folder: Path, report: Report, records: Iterable[Record]) -> None:
+def write_reports(
+    folder: Path, report: Report, records: Iterable[Record], inputs: Sequence[Path] = ()
+) -> None:
+    """None of the `inputs` is written over: a history that is being audited may lie in this folder."""
     contents = {
         "report.json": pretty(report),
         "report.html": write_page(report),
@@ -31,6 +34,9 @@ def write_reports(folder: Path, report: Report, records: Iterable[Record]) -> No
         "junit.xml": write_junit(report),
         "history.har": write_har(records),
     }
+    for name in [name for name in contents if (folder / name).exists()]:
+        if any(each.exists() and each.samefile(folder / name) for each in inputs):
+            del contents[name]
     write_files(folder, contents)
 
 

@@ -1,0 +1,61 @@
+"""The end that a check, an audit and the proxy share: from verdicts to reports and an exit status."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from troth.apis import Api
+from troth.checking.judging import Checked
+from troth.cli.selection import listed_failures
+from troth.reporting.compiling import compile_report
+from troth.reporting.conclusion import conclude
+from troth.reporting.files import prepare_folder, write_reports
+from troth.reporting.report import Report
+from troth.reporting.terminal import Terminal
+
+
+@dataclass
+class Ending:
+    """Its fields are options of the `reporting` group."""
+
+    require: Sequence[str]
+    known_failures: Path | None
+    report_dir: Path
+    verbose: bool
+
+    def __post_init__(self) -> None:
+        self.terminal = Terminal(self.verbose)
+        self._known: dict[str, str] = {}
+
+    @classmethod
+    def take(cls, options: dict[str, Any]) -> "Ending":
+        """Remove its own from a command's options."""
+        return cls(**{each.name: options.pop(each.name) for each in fields(cls)})
+
+    def read_known(self, apis: Sequence[Api], project: Path) -> dict[str, str]:
+        self._known = listed_failures(self.known_failures, apis, project)
+        return self._known
+
+    def prepare(self) -> None:
+        """Fail before the run, not after it."""
+        prepare_folder(self.report_dir)
+
+    def show(self, checked: Checked) -> Report:
+        """One API's verdicts, promise by promise."""
+        part = compile_report([checked], known=self._known)
+        self.terminal.show_run(part.runs[0], part.promises)
+        return part
+
+    def finish(
+        self,
+        results: Sequence[Checked],
+        amend: Callable[[Report], None] = lambda _: None,
+        inputs: Sequence[Path] = (),
+    ) -> int:
+        """Write the reports, but over none of the `inputs`, and return the exit status."""
+        report = compile_report(results, self.require, self._known)
+        amend(report)
+        write_reports(self.report_dir, report, [each.record for each in results], inputs)
+        self.terminal.show_end(report, str(self.report_dir))
+        return conclude(report).status

@@ -1,3 +1,6 @@
-from troth.checking import Contract
+"""CosmoRealtime's contract: `views` index a history, `promises` judge it, and `traffic` makes one."""
 
-contract = Contract()
+from . import promises, traffic
+from .hooks import contract
+
+__all__ = ["contract", "promises", "traffic"]

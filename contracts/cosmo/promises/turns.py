@@ -1,0 +1,151 @@
+from collections.abc import Iterator
+from itertools import pairwise
+
+from troth.checking import Finding, History, dig, equal, holds
+
+from ..api import PATIENCE, USAGE, schema
+from ..hooks import contract
+from ..views.conversations import ANSWERED, PROMPTS, Conversation, Event, conversations, squeezed
+from ..views.sessions import sessions
+from .opening import LIVE, is_predictable
+
+PAIRS = [
+    ("bot-llm-started", "bot-llm-stopped"),
+    ("bot-tts-started", "bot-tts-stopped"),
+    ("bot-started-speaking", "bot-stopped-speaking"),
+    ("user-started-speaking", "user-stopped-speaking"),
+]
+HERALDS = dict(zip(PAIRS[2], PAIRS[1], strict=True))  # the synthesis event that precedes each speaking event
+UPSETS = ("error", "reconnecting", "malformed")  # a turn may be left unfinished
+# After these the assistant may wait on others, or speak more than once.
+ERRANDS = ("tool-call", "tool-invocation", "rpc-request", "delegation-created")
+_MODALITIES = ("input_text", "input_audio", "input_image", "input_cached", "output_text", "output_audio")
+COUNTERS = [f"{name}_tokens" for name in (*_MODALITIES, "total")]
+
+
+@contract.promise("text-is-a-turn", cites=[schema("ClientText"), schema("TurnCompleteEvent")], topic=LIVE)
+def text_is_a_turn(history: History) -> Iterator[Finding]:
+    """The assistant answers typed text with a turn, and marks its end."""
+    for talk in conversations(history):
+        for text in talk.all("send-text"):
+            yield from answer_to(talk, text)
+
+
+@contract.promise("context-is-not-a-turn", cites=schema("ClientContext"), topic=LIVE)
+def context_is_not_a_turn(history: History) -> Iterator[Finding]:
+    """A note sent as context does not make the assistant speak."""
+    for talk in conversations(history):
+        if not talk.ready or dig(talk.config, "agent.model.idle_timeout_ms") is not None:
+            continue
+        # The turns that the assistant may still owe. Once there is more than typing, they cannot be counted.
+        owed = int(not is_predictable(talk) or bool(dig(talk.config, "agent.greeting")))
+        for event in talk.all(*PROMPTS, *ERRANDS, *UPSETS, ANSWERED, "send-context"):
+            if event.kind in ("send-text", ANSWERED):
+                owed = owed + 1 if event.kind == "send-text" else max(owed - 1, 0)
+            elif event.kind != "send-context":
+                break
+            elif not owed:
+                quiet, speech = talk.quiet_after(event)
+                if speech or quiet >= 1:
+                    yield holds(not speech, "no reply to context", speech and speech.json, talk.exchange)
+
+
+@contract.promise("final-is-cumulative", cites=schema("TranscriptDeltaEvent"), topic=LIVE)
+def final_is_cumulative(history: History) -> Iterator[Finding]:
+    """A turn's final transcript is its fragments put together, unless it is empty or a silent agent's user suffix."""
+    for talk in conversations(history):
+        may_be_silent = not is_predictable(talk) or dig(talk.config, "agent.audio.output") is False
+        for role in ("USER", "ASSISTANT"):
+            fragments: list[str] = []
+            marked, sure = 0, talk.is_whole  # where the last `turn-complete` fell among them
+            for event in talk.all(f"{role} transcript", f"{role} turn-complete", *UPSETS):
+                if event.kind in UPSETS:
+                    sure = sure and not fragments and event.kind != "malformed"
+                elif event.get("type") == "turn-complete":
+                    marked = len(fragments)
+                elif not event.get("is_final"):
+                    fragments.append(event.get("text"))
+                else:
+                    final, joined = squeezed(event.get("text")), squeezed("".join(fragments))
+                    if sure and final and joined:
+                        suffix = role == "USER" and may_be_silent and joined.endswith(final)
+                        fits = suffix or final in (joined, squeezed("".join(fragments[marked:])))
+                        yield holds(
+                            fits, "".join(fragments)[:400], event.get("text"), talk.exchange, cause=role
+                        )
+                    fragments, marked, sure = [], 0, True
+
+
+@contract.promise(
+    "activity-events-pair",
+    cites=[
+        schema(f"{name}Event")
+        for name in ("BotLlmStopped", "BotTtsStarted", "BotTtsStopped", "UserStoppedSpeaking")
+    ],
+    topic=LIVE,
+)
+def activity_events_pair(history: History) -> Iterator[Finding]:
+    """Each activity starts and stops by turns, and the synthesis events lead straight into the speaking events."""
+    for talk in conversations(history):
+        for started, stopped in PAIRS:
+            last = stopped if talk.is_whole else None
+            for event in talk.all(started, stopped, *UPSETS):
+                if last and event.kind not in UPSETS:
+                    wanted = f"{started} and {stopped} by turns"
+                    yield holds(event.kind != last, wanted, f"{event.kind} out of turn", talk.exchange)
+                last = None if event.kind in UPSETS else event.kind
+        voice = talk.all(*PAIRS[1], *PAIRS[2], "malformed")
+        for before, event in pairwise([None, *voice] if talk.is_whole else voice):
+            if event and event.kind in HERALDS and not (before and before.kind == "malformed"):
+                yield equal(
+                    f"the event before {event.kind}",
+                    before and before.kind,
+                    HERALDS[event.kind],
+                    talk.exchange,
+                )
+
+
+@contract.promise("silent-agent-never-speaks", cites=schema("AudioConfig", "output"), topic=LIVE)
+def silent_agent_never_speaks(history: History) -> Iterator[Finding]:
+    """An agent whose audio output is off takes its turns without sound and without speaking events."""
+    for talk in conversations(history):
+        sound = talk.first(*PAIRS[2], "server audio")
+        if dig(talk.config, "agent.audio.output") is False and (sound or talk.first(ANSWERED)):
+            yield holds(not sound, "no speech", sound and sound.kind, talk.exchange, talk.start)
+
+
+@contract.promise(
+    "live-usage-is-cumulative", cites=[schema("UsageEvent"), schema("SessionTokenUsage")], topic=LIVE
+)
+def live_usage_is_cumulative(history: History) -> Iterator[Finding]:
+    """The live token counters only grow, and the recorded usage does not fall short of them."""
+    for talk in conversations(history):
+        counts = [each.json for each in talk.all("cosmo.usage")]
+        for earlier, later in pairwise(counts):
+            fallen = [name for name in COUNTERS if later.get(name, 0) < earlier.get(name, 0)]
+            yield holds(
+                not fallen, "counters that never fall", f"a fall in {', '.join(fallen)}", talk.exchange
+            )
+        for read in sessions(history)[talk.session_id].ok(USAGE) if counts else ():
+            if (recorded := read.get("tokens")) is not None:
+                short = [name for name in COUNTERS if recorded.get(name, 0) < counts[-1].get(name, 0)]
+                yield holds(
+                    not short,
+                    "at least the live counters",
+                    f"less in {', '.join(short)}",
+                    read,
+                    talk.exchange,
+                    field="tokens",
+                )
+
+
+def answer_to(talk: Conversation, prompt: Event) -> Iterator[Finding]:
+    """The assistant completed a turn after this, or had every chance to."""
+    if not prompt.get("content").strip() or (talk.is_whole and not talk.ready):
+        return
+    answered = talk.first(ANSWERED, after=prompt)
+    excused = talk.first(*UPSETS, *ERRANDS, after=prompt) or (talk.ready and prompt.place < talk.ready.place)
+    if answered or (talk.is_overdue(prompt) and not excused):
+        yield holds(
+            answered, f"a turn within {PATIENCE} s of `{prompt.kind}`", "no turn-complete", talk.exchange
+        )

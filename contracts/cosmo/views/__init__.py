@@ -1,0 +1,1 @@
+"""What a history shows of callers, sessions and conversations, each worked out once."""

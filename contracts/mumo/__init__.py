@@ -1,3 +1,6 @@
-from troth.checking import Contract
+"""mumo's contract. `traffic` makes requests, `evidence` indexes a history, and `promises` judges it."""
 
-contract = Contract()
+from . import promises, traffic
+from .hooks import contract
+
+__all__ = ["contract", "promises", "traffic"]

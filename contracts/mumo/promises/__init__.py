@@ -1,0 +1,41 @@
+"""One module for each topic of the report. Importing it registers its promises."""
+
+from . import (
+    access,
+    acks,
+    artifacts,
+    catalogue,
+    conditional_polling,
+    errors,
+    idempotency,
+    lifecycle,
+    listing,
+    panels,
+    progress,
+    refunds,
+    requests,
+    rounds,
+    sharing,
+    waiting,
+    wallet,
+)
+
+__all__ = [
+    "access",
+    "acks",
+    "artifacts",
+    "catalogue",
+    "conditional_polling",
+    "errors",
+    "idempotency",
+    "lifecycle",
+    "listing",
+    "panels",
+    "progress",
+    "refunds",
+    "requests",
+    "rounds",
+    "sharing",
+    "waiting",
+    "wallet",
+]

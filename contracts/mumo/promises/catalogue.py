@@ -1,0 +1,102 @@
+from collections.abc import Iterator
+from math import isclose
+
+from troth.checking import Finding, History, derived, expect, holds, moment
+
+from ..evidence.balances import BALANCE, balance_at
+from ..evidence.conditions import CATALOGUE_LIFE, catalogue_before, model_ids, server_time, setting
+from ..evidence.order import Series
+from ..evidence.sights import Sight, whole
+from ..evidence.writes import creations
+from ..hooks import contract
+from ..names import DEFAULTS, MODELS, route, schema
+
+REASON = "unavailable_reason"
+LONGEST_DAY = 25 * 3600
+
+
+@derived
+def entries(history: History) -> list[tuple[Sight, list[Sight]]]:
+    return [
+        (whole(each), [Sight(each, model, f"{index}.") for index, model in enumerate(each.json)])
+        for each in history.ok(MODELS)
+    ]
+
+
+@contract.promise("catalogue-is-public", cites=route(MODELS))
+def catalogue_is_public(history: History) -> Iterator[Finding]:
+    """Anyone may see the whole catalogue, but a bearer token that is offered has to be a good one."""
+    for exchange in history.of(MODELS):
+        if (exchange.ok or exchange.status == 401) and not exchange.faults:
+            bearer = exchange.request.headers.get("authorization", "").lower().startswith("bearer ")
+            if exchange.credential == "none":
+                yield expect(exchange, 200)
+            elif exchange.credential == "bogus" and bearer:
+                yield expect(exchange, 401)
+    keyed = Series(each for each, _ in entries(history) if each.exchange.credential == "offered")
+    for public, _ in entries(history):
+        own = keyed.before(public.exchange) or keyed.after(public.exchange)
+        near = own and abs(own.exchange.started - public.exchange.started) < CATALOGUE_LIFE
+        if own and near and public.exchange.credential == "none":
+            apart = sorted(model_ids(own) ^ model_ids(public))
+            actual = f"only one list has {', '.join(apart)}"
+            yield holds(not apart, "the same models as with a key", actual, public.exchange, own.exchange)
+
+
+@contract.promise("availability-has-reason", cites=[route(MODELS), schema(f"Model.{REASON}")])
+def availability_has_reason(history: History) -> Iterator[Finding]:
+    """Just the models that cannot be used have a reason: no key first, then switched off, then no credit."""
+    key_holders = {write.exchange.caller for write in creations(history).values()}
+    for catalogue, models in entries(history):
+        exchange = catalogue.exchange
+        (off, staged), wallet = setting(history, exchange, "disabled_models"), balance_at(history, exchange)
+        guest = setting(history, exchange, "registered")[0] is False
+        keyed = history.complete and exchange.caller in key_holders and not guest
+        for model in models:
+            reason = model.get(REASON)
+            yield model.holds(
+                REASON, (REASON in model.data) != model["available"], "a reason only if unavailable"
+            )
+            if exchange.credential == "none" or guest:
+                yield model.equal(REASON, "api_key_required")
+            elif reason == "api_key_required":
+                # The credential may be a browser's token, unless it has created a session.
+                yield from [model.holds(REASON, False, "another reason, with a key")] if keyed else []
+            elif off and model["id"] in off:
+                yield model.equal(REASON, "disabled_for_account", staged)
+            elif wallet and (staged or reason != "disabled_for_account"):
+                yield model.equal(
+                    REASON, None if wallet[BALANCE] > 0 else "credit_exhausted", wallet.exchange
+                )
+
+
+@contract.promise("cache-writes-priced", cites=schema("ModelPricing.cache_write_per_million"))
+def cache_writes_priced(history: History) -> Iterator[Finding]:
+    """Where a model bills cache writes, they cost a quarter more than its input."""
+    for _, models in entries(history):
+        for model in models:
+            if (price := model.get("pricing.cache_write_per_million")) is not None:
+                due = 1.25 * model["pricing"]["input_per_million"]
+                yield model.holds(
+                    "pricing.cache_write_per_million", isclose(price, due, abs_tol=0.006), f"{due:g}"
+                )
+
+
+@contract.promise("defaults-are-known", cites=schema("Defaults.models"))
+def defaults_are_known(history: History) -> Iterator[Finding]:
+    """There are no more than three default models, and the catalogue lists each."""
+    for defaults in map(whole, history.ok(DEFAULTS)):
+        yield defaults.holds("models", len(defaults["models"]) <= 3, "at most 3 models")
+        if catalogue := catalogue_before(history, defaults.exchange):
+            known = model_ids(catalogue).issuperset(defaults["models"])
+            yield defaults.holds("models", known, "models of the catalogue", catalogue.exchange)
+
+
+@contract.promise("budget-resets-daily", cites=schema("Defaults.daily_budget.resets_at"))
+def budget_resets_daily(history: History) -> Iterator[Finding]:
+    """The daily budget's next reset lies ahead, and no more than a day away."""
+    for defaults in map(whole, history.ok(DEFAULTS)):
+        resets = moment(defaults.get("daily_budget.resets_at"))
+        earliest, latest = server_time(history, defaults.exchange)
+        fits = resets and earliest < resets <= latest + LONGEST_DAY
+        yield defaults.holds("daily_budget.resets_at", fits, "a time within the coming day")

@@ -1,0 +1,104 @@
+from collections.abc import Iterator
+
+from troth.checking import Exchange, Finding, History, derived, expect
+
+from ..evidence.conditions import catalogue_before, model_ids, switched_off
+from ..evidence.order import only_breach
+from ..evidence.sights import panels, polled_rounds, raw_rounds, session_rounds, sessions, summaries, whole
+from ..evidence.writes import creations, judged_on_body, writes
+from ..hooks import contract
+from ..names import APPEND, CREATE, body_of, code, route, schema
+
+
+@derived
+def seatings(history: History) -> list[tuple[Exchange, set[str]]]:
+    """The creates that only their panel can be refused for, with the models that they name."""
+    replays = {write.exchange for write in writes(history) if write.exchange.ok and not write.fresh}
+    return [
+        (exchange, set(body_of(exchange).get("models", ())))
+        for exchange in judged_on_body(history)
+        if exchange.operation == CREATE and exchange.valid and exchange not in replays
+        if contract.keeps_rules(history, exchange)
+    ]
+
+
+@contract.promise("curated-panel", cites=route(CREATE))
+def curated_panel(history: History) -> Iterator[Finding]:
+    """Left to the platform, a panel has two or three enabled models, no two from one provider."""
+    for session in sessions(history):
+        made = creations(history).get(session.session)
+        if not made or "models" in body_of(made.exchange):
+            continue
+        panel, about = session["active_models"], session["model_metadata"]
+        providers = {about[model]["provider"] if model in about else model for model in panel}
+        fits = 2 <= len(panel) == len(providers) <= 3
+        yield session.holds("active_models", fits, "2 or 3 models, each of its own provider", made.exchange)
+        if made.fresh and (known := switched_off(history, made.exchange)):
+            enabled = model_ids(known[1]) - known[0]
+            because = made.exchange, known[1].exchange
+            yield session.holds("active_models", enabled >= set(panel), "enabled models only", *because)
+
+
+@contract.promise("unknown-models-named", cites=route(CREATE, "responses/400"))
+def unknown_models_named(history: History) -> Iterator[Finding]:
+    """A panel with ids outside the catalogue is refused, and the refusal lists those ids and no others."""
+    for exchange, asked in seatings(history):
+        catalogue = catalogue_before(history, exchange)
+        if not catalogue or code(exchange) == "ineligible_models":
+            continue
+        unknown = asked - model_ids(catalogue)
+        if unknown:
+            yield expect(exchange, 400, error="unknown_models", because=catalogue.exchange)
+        if code(exchange) == "unknown_models":
+            yield _names(exchange, unknown, catalogue.exchange)
+
+
+@contract.promise(
+    "disabled-models-refused", cites=[route(CREATE, "responses/400"), schema("Model.unavailable_reason")]
+)
+def disabled_models_refused(history: History) -> Iterator[Finding]:
+    """A model that the account switched off cannot be seated, and no panel is curated from one provider."""
+    for exchange, asked in seatings(history):
+        if not (known := switched_off(history, exchange)) or code(exchange) == "unknown_models":
+            continue
+        off, catalogue = known
+        providers = {model["provider"] for model in catalogue.data if model["id"] not in off}
+        if asked & off:
+            yield expect(exchange, 400, error="ineligible_models", because=catalogue.exchange)
+        elif not asked and len(providers) < 2:
+            yield expect(exchange, 400, error="insufficient_active_models", because=catalogue.exchange)
+        elif not off and code(exchange) == "insufficient_active_models":
+            yield expect(exchange, range(200, 300), because=catalogue.exchange)
+        if code(exchange) == "ineligible_models":
+            yield _names(exchange, asked & off, catalogue.exchange)
+
+
+@contract.promise("panel-is-fixed", cites=route(APPEND))
+def panel_is_fixed(history: History) -> Iterator[Finding]:
+    """The models that a session began with are the targets of all its rounds."""
+    seated = [(each, "active_models", each["active_models"]) for each in summaries(history)]
+    seated += [(each, "target_models", each["target_models"]) for each in raw_rounds(history)]
+    seated += [(each, "models", [m["model"] for m in each["models"]]) for each in polled_rounds(history)]
+    for shown, field, models in seated:
+        if first := panels(history).get(shown.session):
+            panel = sorted(first["active_models"])
+            finding = shown.holds(field, sorted(models) == panel, ", ".join(panel), first.exchange)
+            yield from [finding] if shown.get("index") else only_breach(finding)
+
+
+@contract.promise("models-partition-panel", cites=schema("Round"))
+def models_partition_panel(history: History) -> Iterator[Finding]:
+    """A round lists each of its models once: as answered, as failed or as still at work."""
+    lists = ("responses", "failed_models", "in_progress_models")
+    for shown in session_rounds(history):
+        models = sorted(each["model"] for name in lists for each in shown[name])
+        first = panels(history).get(shown.session)
+        panel = sorted(first["active_models"] if first else set(models))
+        finding = shown.holds("responses", models == panel, f"once each: {', '.join(panel)}")
+        yield finding if finding.held else finding._replace(actual=", ".join(models) or "no model")
+
+
+def _names(refusal: Exchange, wanted: set[str], catalogue: Exchange) -> Finding:
+    named = refusal.get(code(refusal))
+    exact = isinstance(named, list) and wanted and set(map(str, named)) == wanted
+    return whole(refusal).holds(code(refusal), exact, ", ".join(sorted(wanted)) or "no refusal", catalogue)

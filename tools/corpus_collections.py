@@ -10,6 +10,7 @@ it cannot make an answer up. It must read back every sent field that the read's 
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 import httpx
 
@@ -18,7 +19,15 @@ from troth.jsontext import Json, decode_or_none
 from troth.spec import Inputs, Operation, Spec
 from troth.spec.routing import VARIABLE
 from troth.spec.writing import write_request
-from troth.structure import Action, Collection, body_type, infer_structure, pluck, sample_inputs
+from troth.structure import (
+    Action,
+    Collection,
+    Unsatisfiable,
+    body_type,
+    infer_structure,
+    pluck,
+    sample_inputs,
+)
 from troth.testing import Server
 
 
@@ -43,10 +52,10 @@ class Trial:
             raise Miss("not inferred")
         scope, key, sent = self._create(collection, creates[0])
         inputs = self._inputs(read, collection.path_values(read, scope, key))
-        shown = pluck(self._send(read.operation, inputs), read.shown)
+        shown = pluck(decode_or_none(self._send(read.operation, inputs).content), read.shown)
         if not isinstance(sent, dict) or not isinstance(shown, dict):
             return 0
-        fields = collection.resource.properties
+        fields = {name: each for name, each in collection.resource.properties.items() if not each.write_only}
         # A request and a reply may use one name for two shapes, such as a list of ids and a list of objects.
         alike = [name for name in sent if name in fields and fields[name].accepts(sent[name])]
         if lost := [name for name in alike if not _holds(shown.get(name), sent[name])]:
@@ -63,8 +72,18 @@ class Trial:
             scope.append(key)
         inputs = self._inputs(create, dict(zip(create.scope, scope, strict=False)))
         reply = self._send(create.operation, inputs)
-        key = pluck(reply, create.key_shown) or inputs.path.get(create.key_parameter or "")
-        if (key := key or pluck(inputs.body, create.key_sent)) is None:
+        key = (
+            pluck(decode_or_none(reply.content), create.key_shown)
+            or inputs.path.get(create.key_parameter or "")
+            or pluck(inputs.body, create.key_sent)
+        )
+        if (
+            not key
+            and "location" in reply.headers
+            and _declares_location(create.operation, reply.status_code)
+        ):
+            key = unquote(reply.headers["location"].rpartition("/")[2])
+        if not key:
             raise Miss("the key cannot be learnt")
         return [inputs.path[name] for name in create.scope], key, pluck(inputs.body, create.sent)
 
@@ -74,7 +93,7 @@ class Trial:
         inputs.path |= path
         return inputs
 
-    def _send(self, operation: Operation, inputs: Inputs) -> Json:
+    def _send(self, operation: Operation, inputs: Inputs) -> httpx.Response:
         request = write_request(
             operation,
             inputs.path,
@@ -90,7 +109,12 @@ class Trial:
         reply = self._client.request(request.method, target, headers=request.headers, content=request.body)
         if not reply.is_success:
             raise Miss(f"{request.method} {operation.path} gave {reply.status_code}: {reply.text[:200]}")
-        return decode_or_none(reply.content)
+        return reply
+
+
+def _declares_location(operation: Operation, status: int) -> bool:
+    response = operation.response(status)
+    return response is not None and "location" in map(str.lower, response.headers)
 
 
 def _holds(shown: Json, sent: Json) -> bool:
@@ -125,8 +149,8 @@ def measure(document: Path) -> Iterator[tuple[Operation, int | Miss]]:
         for create in counted:
             try:
                 yield create, trial.round_trip(create)
-            except Miss as miss:
-                yield create, miss
+            except (Miss, Unsatisfiable) as miss:
+                yield create, Miss(str(miss))
 
 
 def main(folder: Path) -> int:

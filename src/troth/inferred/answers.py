@@ -52,7 +52,8 @@ def build_reply(
     if not isinstance(wanted, bytes):
         example = valid_example(outlines, part)
         if isinstance(wanted, Draft) and wanted.seed is None and example is not None:
-            wanted = _over(example, wanted)
+            other_branch = outline.choice and isinstance(example, dict) and wanted.keys() - example.keys()
+            wanted = wanted if other_branch else _over(example, wanted)
         elif wanted is ANY and example is not None:
             wanted = example
         elif not (is_json or outline.types) and (wanted is ANY or wanted == {}):

@@ -133,11 +133,9 @@ class Behaviour:
             if isinstance(record.content, bytes) and action.role in ("read", "view"):
                 return record.content
             wanted = Draft(self._extras, **writes.matching(outline, {"deleted": action.role == "delete"}))
-            return (
-                put(wanted, action.key_shown, record.key, Draft)
-                if action.key_shown
-                else wanted or self._echo()
-            )
+            if action.key_shown is not None:
+                return put(wanted, action.key_shown, record.key, Draft)
+            return wanted or self._echo()
         if not record.is_object:
             return put(Draft(), action.shown, record.content, Draft)
         draft = record.draft(action.lifecycle, outline.inside(action.shown) if action.lifecycle else None)
@@ -158,7 +156,7 @@ class Behaviour:
             return Draft(self._extras) if self._extras else ANY
         body = self._call.body if isinstance(self._call.body, dict) else {}
         shared = writes.matching(outline, self._call.path) | {
-            name: value
+            name: Draft(value) if isinstance(value, dict) else value
             for name, value in body.items()
             if name in outline.properties
             and not outline.properties[name].read_only

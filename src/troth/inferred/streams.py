@@ -92,7 +92,10 @@ def _frame(
     part: Part, name: str, outline: Outline, seed: str, known: dict[str, Json], index: int
 ) -> Event | bytes:
     def payload(schema: Outline) -> Json:
-        fields = {each: value for each, value in known.items() if each in schema.properties}
+        simple = (
+            each for each in known if not isinstance(known[each], list)
+        )  # a list is what comes in pieces
+        fields = {each: known[each] for each in simple if each in schema.properties}
         wanted = Draft(fields) if fields else ANY if schema.types else {"sequence": index + 1}
         return sample(schema, seed, wanted, name="text")
 

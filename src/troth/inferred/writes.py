@@ -34,7 +34,8 @@ def sent_fields(call: Call, action: Action, resource: Outline, body: Json) -> di
             fields[name if name in resource.properties else find(resource.properties, name) or name] = value
         elif settable.free_form or name not in resource.properties:  # the others are the server's to set
             fields[name] = value
-    return {name: value for name, value in fields.items() if not resource.inside((name,)).read_only}
+    owners = {name: settable if name in settable.properties else resource for name in fields}
+    return {name: value for name, value in fields.items() if not owners[name].inside((name,)).read_only}
 
 
 def has_upload(value: Json) -> bool:
@@ -51,7 +52,7 @@ def unsent(action: Action, resource: Outline) -> dict[str, Json]:
     return {
         name: BLANK if each.first("default") is None else each.first("default")
         for name, each in _settable(action, resource).properties.items()
-        if name in resource.properties and not each.read_only and not resource.properties[name].read_only
+        if name in resource.properties and not each.read_only
     }
 
 

@@ -2,12 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Literal, TypeAlias
 
 from troth.jsontext import Json
 from troth.spec import media, pointers
 from troth.spec.dialect import as_any_of
-from troth.spec.grammar import SUBSCHEMAS
+from troth.spec.grammar import SUBSCHEMAS, members
 
 # An `event` is a server-sent one whose `data` has been parsed, so that its `contentSchema` applies.
 Role: TypeAlias = Literal["request", "reply", "event", "data"] | None
@@ -17,6 +18,7 @@ _EXCUSE: dict[Role, str] = {"request": "readOnly", "reply": "writeOnly"}
 _SAME_VALUE = ("allOf", "anyOf", "oneOf", "then", "else", "dependentSchemas")
 _IDLE = {"example", "examples", "default", "description", "title", "$defs", "definitions", "contentSchema"}
 _NONE: frozenset[str] = frozenset()
+_MOST_COMPARED, _DEEPEST_COMPARED = 20, 4
 
 
 def branches(
@@ -92,7 +94,7 @@ class Cutter:
                     for name, each in value.items()
                 }
             copy[keyword] = value
-        if "oneOf" in copy and self._may_overlap(schema, role, excused):
+        if "oneOf" in copy and (self._may_overlap(schema, role, excused) or self._has_twins(schema["oneOf"])):
             as_any_of(copy)
         return copy
 
@@ -113,6 +115,36 @@ class Cutter:
         required = {name for part in parts for name in part.get("required", ())}
         return any(
             "discriminator" in part or required & (excused | self._excused(part, role)) for part in parts
+        )
+
+    def _has_twins(self, alternatives: list[Json]) -> bool:
+        """Whether two differ only in their examples and prose, so that no value could be either alone."""
+        pairs = combinations(alternatives[:_MOST_COMPARED], 2)
+        return any(self._alike(one, other, _DEEPEST_COMPARED) for one, other in pairs)
+
+    def _alike(self, one: Json, other: Json, depth: int) -> bool:
+        one, other = self._essence(one), self._essence(other)
+        if one == other or not (depth and isinstance(one, dict) and isinstance(other, dict)):
+            return bool(one == other)
+        if one.keys() != other.keys() or any(one[k] != other[k] for k in one.keys() - SUBSCHEMAS.keys()):
+            return False
+        for keyword in one.keys() & SUBSCHEMAS.keys():
+            single = SUBSCHEMAS[keyword] == "schema"
+            ours, theirs = (
+                dict(members([each[keyword]] if single else each[keyword])) for each in (one, other)
+            )
+            if ours.keys() != theirs.keys() or not all(
+                self._alike(ours[k], theirs[k], depth - 1) for k in ours
+            ):
+                return False
+        return True
+
+    def _essence(self, schema: Json) -> Json:
+        if not isinstance(schema, dict):
+            return schema
+        kept = {key: value for key, value in schema.items() if key not in _IDLE and not key.startswith("x-")}
+        return (
+            self._essence(pointers.look_up(self._document, kept["$ref"])) if kept.keys() == {"$ref"} else kept
         )
 
 

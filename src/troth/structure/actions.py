@@ -45,7 +45,7 @@ class Subject:
         elif role == "list":
             shown = find_list(reply, self.noun, self.resource)
         else:
-            shown = locate(reply, self.resource, self.noun)
+            shown = self._shown(reply)
         action = Action(role, operation, Support.GUESSED, parameter, sent, shown)
         if role == "list":
             if shown is None:
@@ -69,6 +69,19 @@ class Subject:
             action, support=Support.FIRM if self._is_firm(action, reply, request) else Support.GUESSED
         )
 
+    def _shown(self, reply: Outline | None) -> Place | None:
+        shown = locate(reply, self.resource, self.noun)
+        read = reply_of(self.outlines, self.read) if self.read else None
+        wrapper = unwrap(read, self.noun)[:1] if read else ()
+        # An envelope is not the resource, though both may have a `status`.
+        enveloped = (
+            shown == ()
+            and reply
+            and wrapper
+            and wrapper[0] in reply.properties.keys() - self.resource.properties.keys()
+        )
+        return None if enveloped else shown
+
     def _wrapper(self, request: Outline | None) -> Place:
         return unwrap(request, self.noun) if request and self.resource.free_form else ()
 
@@ -88,10 +101,16 @@ class Subject:
         if self.key and action.shown is not None and (self.key[0] in there.properties or there.free_form):
             return (*place, *self.key)
         name = find(there.properties, self.variable, f"{self.noun}id", *map(str, (self.key or ())[-1:]))
-        if not name and action.role == "create":
-            name = next(
-                (each for each in there.properties if plain(each).endswith(plain(self.variable))), None
-            )
+        if not name and action.role == "create" and not action.key_parameter:
+            if there.types in ({"string"}, {"integer"}) and action.shown is None:
+                return place
+            longer = (each for each in there.properties if plain(each).endswith(plain(self.variable)))
+            ids = [
+                each
+                for each in there.properties
+                if words(each)[-1:] == ("id",) and len(there.properties) == 1
+            ]
+            name = next(longer, None) or find(there.properties, "id", "uuid", *ids)
         return (*place, name) if name else None
 
     def _key_sent(self, request: Outline, sent: Place) -> Place | None:

@@ -10,7 +10,7 @@ from troth.structure.places import Place
 
 _WRAPPERS = ("data", "result", "item", "resource", "record", "entity", "payload", "response", "value")
 _LISTS = ("data", "items", "results", "result", "records", "entries", "content", "value", "values", "list")
-_KEYS = ("id", "uuid", "uid", "guid", "sid", "slug", "key", "name", "code", "number")
+_KEYS = ("id", "uuid", "uid", "guid", "gid", "sid", "slug", "key", "name", "code", "number")
 _ENVELOPE = {"object", "kind", "status", "ok", "success", "message", "meta", "metadata", "links", "errors"}
 
 
@@ -90,6 +90,16 @@ def unwrap(body: Outline, noun: str) -> Place:
     )
 
 
+def unwrap_one(body: Outline, noun: str) -> Place:
+    """As `unwrap`, for a body about one key. Some give that one in a list: `{"accounts": [account]}`."""
+    place = unwrap(body, noun)
+    there = body.inside(place).properties
+    for name in there.keys() - _ENVELOPE if len(there.keys() - _ENVELOPE) == 1 else ():
+        if singular(name) == noun and find(there[name].items.properties, "id", f"{noun}id"):
+            return (*place, name, 0)
+    return place
+
+
 def locate(body: Outline | None, resource: Outline, noun: str) -> Place | None:
     """Where a body has something like the resource, if anywhere."""
     if body is None:
@@ -97,7 +107,7 @@ def locate(body: Outline | None, resource: Outline, noun: str) -> Place | None:
     if body is resource or not (resource.properties or body.properties):
         return () if body.types == resource.types else None
     inner = [(name,) for name, each in body.properties.items() if name not in resource.properties]
-    places: list[Place] = [(), unwrap(body, noun), *inner]
+    places: list[Place] = [(), unwrap_one(body, noun), *inner]
     places += [(*place, 0) for place in places[:2] if "array" in body.inside(place).types]
     places += [(name, 0) for name in _LISTS if (name,) in inner]
     if not resource.properties:
@@ -150,14 +160,14 @@ def find_key(
     owner = find(resource.properties, "".join(parts[:-1]), "metadata")
     if owner and (name := find(resource.properties[owner].properties, parts[-1])):
         return (owner, name), True
-    if parts[-1] in _KEYS and (name := find(fields, parts[-1])):
-        return (name,), True
+    if name := find(fields, parts[-1]):
+        return (name,), parts[-1] in _KEYS
     fitting = [
         n
         for n, each in fields.items()
         if not parameter or not parameter.types or each.types == parameter.types
     ]
-    usual = [*(noun + key for key in _KEYS[:2]), *_KEYS[: 5 if parts[-1] == "id" else None]]
+    usual = [*(noun + key for key in _KEYS[:2]), *_KEYS[: 6 if parts[-1] == "id" else None]]
     name = find(fitting, *usual) or find(fields, *usual)
     return ((name,), False) if name else None
 

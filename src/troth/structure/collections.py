@@ -6,7 +6,16 @@ from troth.spec import Operation
 from troth.spec.routing import route_of
 from troth.structure import corrections
 from troth.structure.actions import Subject
-from troth.structure.bodies import find_key, find_list, likeness, reply_of, request_of, same, unwrap
+from troth.structure.bodies import (
+    find_key,
+    find_list,
+    likeness,
+    reply_of,
+    request_of,
+    same,
+    unwrap,
+    unwrap_one,
+)
 from troth.structure.lifecycles import find_lifecycle, stated_lifecycle
 from troth.structure.model import Collection, Lifecycle, Role, Support
 from troth.structure.names import find, plain
@@ -100,7 +109,7 @@ def _resource(outlines: Outlines, group: Group, by_role: dict[Role, Operation]) 
         if role == "read" and reply.first("format") == "binary" and "list" in by_role:
             continue  # a download, which the list describes
         if role != "list":
-            return reply.inside(unwrap(reply, group.noun))
+            return reply.inside((unwrap_one if group.on_item else unwrap)(reply, group.noun))
         if (place := find_list(reply, group.noun, None)) is not None:
             return reply.inside((*place, 0))
     return outlines.of() if "read" in by_role else None

@@ -15,7 +15,7 @@ _MOST_MEMBERS = 2000
 _HARD = {"not", "if", "enum", "const", "contains", "propertyNames", "dependentSchemas", "patternProperties"}
 _HARD |= {"unevaluatedProperties", "unevaluatedItems", "minProperties", "maxProperties", "uniqueItems"}
 # These are left blank unless asked for: all is well in a sample.
-_UNLUCKY = {"error", "errors", "lasterror", "errormessage", "errorcode", "deletedat", "archivedat"}
+_UNLUCKY = {"error", "errors", "lasterror", "errormessage", "errorcode", "deletedat", "archivedat", "refusal"}
 
 
 def container(walk: Walk, outline: Outline, kind: str, wanted: Json, spot: Spot) -> Json:

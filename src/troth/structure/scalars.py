@@ -19,7 +19,7 @@ _USUAL_RANGES: dict[str, tuple[float, float]] = {
     **dict.fromkeys(("page", "version"), (1, 1)),
     **dict.fromkeys(("lat", "latitude", "lon", "lng", "longitude"), (-60, 60)),
     **dict.fromkeys(("ratio", "rate", "score", "probability", "confidence"), (0, 1)),
-    "offset": (0, 0),
+    **dict.fromkeys(("offset", "index"), (0, 0)),
     "age": (18, 80),
     "year": (2015, 2025),
     "port": (8000, 8999),
@@ -97,6 +97,8 @@ def _numbers(outline: Outline, name: str, whole: bool, chance: Random, now: floa
         yield int(vocabulary.moment_for(name, now))
     meanings = map(singular, reversed(words(name)))
     start, end = next((_USUAL_RANGES[word] for word in meanings if word in _USUAL_RANGES), (1, 20))
+    if start == end:
+        yield start
     if start >= high or end <= low:
         start, end = (low, low + 20) if end <= low else (high - 20, high)
         start = max(start, 0) if high > 0 else start

@@ -173,3 +173,26 @@ def test_a_write_that_lists_no_success_still_works(serve):
     client = serve(PETS | {"POST /pets": op(takes=PET, status=405)}, empty=True)
     assert client.post("/pets", json={"id": 3, "name": "Rex"}).status_code == 200
     assert client.get("/pets/3").json()["name"] == "Rex"
+
+
+def test_one_resource_may_come_in_a_list(serve):
+    body = obj(pets=array(PET))
+    client = serve({"POST /pets": op(body, NEW_PET), "GET /pets/{id}": op(body)}, empty=True)
+    made = client.post("/pets", json={"name": "Rex"}).json()
+    assert [pet["name"] for pet in made["pets"]] == ["Rex"]
+    assert client.get(f"/pets/{made['pets'][0]['id']}").json() == made
+
+
+def test_an_example_of_another_branch_does_not_hide_what_was_made(serve):
+    either = {"oneOf": [obj("pets", pets=array(PET)), obj("pet", pet=PET)]}
+    made = reply(either, example={"pets": [{"id": number, "name": "Ash"} for number in range(9)]})
+    client = serve(PETS | {"POST /pets": op(takes=NEW_PET, responses={"200": made})})
+    assert client.post("/pets", json={"name": "Rex"}).json()["pet"]["name"] == "Rex"
+
+
+def test_a_reply_without_state_echoes_only_what_its_schema_names(serve):
+    takes, gives = (obj(user=obj(email="string", **{name: "string"})) for name in ("password", "token"))
+    user = serve({"POST /login": op(gives, takes)}).post(
+        "/login", json={"user": {"email": "e", "password": "p"}}
+    )
+    assert user.json() == {"user": {"email": "e", "token": user.json()["user"]["token"]}}

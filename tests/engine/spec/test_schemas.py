@@ -81,3 +81,12 @@ def test_problems_are_limited(judge):
     texts = {"items": {"type": "string"}}
     assert judge([1] * 100, A=texts) == [("type", index) for index in range(20)]
     assert judge({"a": [1] * 100_000}, A={"properties": {"a": texts}}) == [("schema", "a")]
+
+
+def test_alternatives_that_differ_only_in_their_examples_may_overlap(judge):
+    def error(**code):
+        return {"allOf": [{"properties": {"code": code}}]}
+
+    union = {"oneOf": [ref("B"), ref("C")]}
+    assert judge({}, A=union, B=error(type="string", example="b"), C=error(type="string", default="c")) == []
+    assert judge({}, A=union, B=error(type="string"), C=error(type="integer")) == [("oneOf",)]

@@ -1,0 +1,1 @@
+"""What troth costs, beside its peers. Run `tox -e benchmark`."""

@@ -1,0 +1,87 @@
+"""Starting commands and servers, and reading what they cost."""
+
+import os
+import resource
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from troth.jsontext import Json, decode_or_none, encode
+
+TROTH = str(Path(sys.executable).with_name("troth"))
+KEY = "Bearer mmo_live_test"
+# Without cached bytecode, every start would also pay for compiling.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+
+
+def cost(command: Sequence[str | Path]) -> Cost:
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before, start = used(), time.monotonic()
+    subprocess.run(command, env=ENVIRONMENT, check=True, stdout=subprocess.DEVNULL)
+    return Cost(used() - before, time.monotonic() - start)
+
+
+class Served:
+    def __init__(self, process: psutil.Process, port: int) -> None:
+        self.process = process
+        self.port = port
+
+    @property
+    def cpu(self) -> float:
+        family = [self.process, *self.process.children(recursive=True)]
+        return sum(sum(each.cpu_times()[:2]) for each in family)
+
+    @property
+    def megabytes(self) -> float:
+        return self.process.memory_info().rss / 1e6
+
+    def ask(self, method: str, path: str, body: Json = None) -> Json:
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
+        try:
+            headers = {"Authorization": KEY, "Content-Type": "application/json"}
+            connection.request(method, path, None if body is None else encode(body), headers)
+            reply = connection.getresponse()
+            assert reply.status < 300, f"{method} {path} answered {reply.status}"
+            return decode_or_none(reply.read())
+        finally:
+            connection.close()
+
+
+@contextmanager
+def serving(command: Sequence[str | Path]) -> Iterator[Served]:
+    """A server of mumo's API, from its first reply on."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    whole = [*command, "--host", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen(whole, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as process:
+        try:
+            served, deadline = Served(psutil.Process(process.pid), port), time.monotonic() + 60
+            while not _answers(served):
+                assert process.poll() is None and time.monotonic() < deadline, f"{command[0]} did not start"
+                time.sleep(0.02)
+            yield served
+        finally:
+            process.terminate()
+
+
+def _answers(served: Served) -> bool:
+    with suppress(ConnectionError):
+        served.ask("GET", "/api/health")
+        return True
+    return False

@@ -83,6 +83,7 @@ class Contract:
     """Subclass this to override the hooks, and register promises, scenarios and moves on an instance."""
 
     effects: Mapping[str, str] = {}  # by operation, such as "write spend"
+    optional: frozenset[str] = frozenset()  # operations that a deployment need not have, and is not judged on
     secret_fields: frozenset[str] = SECRET_FIELDS
     key_prefix = ""
     rate: tuple[int, float] | None = None  # calls per key in a window of seconds, if the API says
@@ -194,6 +195,7 @@ class Contract:
             operation
             for operation in spec.operations.values()
             if operation.secured
+            and operation.id not in self.optional
             and self.effects_of(operation) == {"read"}
             and not operation.body_required
             and not any(parameter.required for parameter in operation.parameters)

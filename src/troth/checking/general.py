@@ -1,6 +1,6 @@
 """The promises that every API makes by having a document."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial, update_wrapper
 
 from troth.checking.contract import Contract, Promise
@@ -31,7 +31,7 @@ def general_promises(spec: Spec, contract: Contract) -> list[Promise]:
     return [
         Promise.of(
             judge.__name__.replace("_", "-"),
-            update_wrapper(partial(judge, contract), judge),
+            update_wrapper(partial(_demanded, judge, contract), judge),
             "#/paths",
             "General",
         )
@@ -150,6 +150,15 @@ _LOSSES = {
     "dropped": "the connection dropped",
     "too-large": "an endless reply",
 }
+
+
+def _demanded(
+    judge: Callable[[Contract, History], Iterator[Finding]], contract: Contract, history: History
+) -> Iterator[Finding]:
+    for finding in judge(contract, history):
+        shown = finding.evidence[0]
+        if not (isinstance(shown, Exchange) and shown.operation in contract.optional):
+            yield finding
 
 
 def _answered(history: History) -> Iterator[Exchange]:

@@ -33,7 +33,8 @@ class Planner:
     def search(self, round_: int, lacking: Collection[str], seen: Iterable[Exchange]) -> list[Task]:
         """The first round covers everything. Later ones favour what is unseen or has no witness."""
         seed = self._seed * 1000 + round_
-        operations = list(self._spec.operations.values()) if self._general else []
+        demanded = [each for each in self._spec.operations.values() if each.id not in self._contract.optional]
+        operations = demanded if self._general else []
         if round_ % 3:
             reached = {(each.operation, str(each.status)) for each in seen}
             operations = [each for each in operations if _unreached(each, reached)]

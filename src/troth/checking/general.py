@@ -80,7 +80,7 @@ def no_server_error(contract: Contract, history: History) -> Iterator[Finding]:
     """No request gets a 5xx or no reply, save a documented passing failure that does not recur."""
     unlucky = []
     for exchange in history:
-        if not exchange.operation or contract.is_staged(history, exchange):
+        if not _demanded(history, exchange) or contract.is_staged(history, exchange):
             continue
         if _lost(exchange):
             # Only a run knows that it was not the client that gave up.
@@ -162,7 +162,14 @@ def _demanded(
 
 
 def _answered(history: History) -> Iterator[Exchange]:
-    return (exchange for exchange in history if exchange.operation and exchange.status is not None)
+    return (exchange for exchange in history if exchange.status is not None and _demanded(history, exchange))
+
+
+def _demanded(history: History, exchange: Exchange) -> bool:
+    """A route that is known only from the vendor's client may be missing, with whatever reply that brings."""
+    missing = exchange.operation and exchange.status in (404, 405, 501)
+    optional = missing and history.spec.operation(exchange.operation).raw.get("x-troth-client-only")
+    return bool(exchange.operation) and not optional
 
 
 def _problems(exchange: Exchange, where: str) -> list[Problem]:

@@ -41,6 +41,7 @@ class Run:
         self._calls: dict[Exchange, Call] = {}
         self._owned: set[str] = set()
         self._made: dict[str, Call | None] = {}  # by description, with the call that removes it
+        self._unseen: set[str] = set()  # the paths of those that the remover may not see
         self._restore: dict[str, dict[str, Json]] = {}  # the settings to put back, by account
         self._open = ExitStack()
         self._cleaning = False
@@ -213,8 +214,13 @@ class Run:
         self._owned.add(fresh)
         return fresh
 
-    def made(self, kind: str, name: Json, remove: Call | None = None) -> None:
-        """Note something that the run created. Only such things can be deleted, and they are at the end."""
+    def made(self, kind: str, name: Json, remove: Call | None = None, visible: bool = True) -> None:
+        """Note something that the run created. Only such things can be deleted, and they are at the end.
+
+        Unless it is sure to be `visible` to the credential of `remove`, a 404 does not show that it is gone.
+        """
+        if remove and not visible:
+            self._unseen.add(remove.request.path)
         self._owned.add(str(name))
         self._made[f"{kind} {name}"] = remove
 
@@ -231,16 +237,19 @@ class Run:
         return [what for what, remove in reversed(list(self._made.items())) if not self._remove(remove)]
 
     def _remove(self, call: Call | None) -> bool:
-        def gone(exchange: Exchange) -> bool:
-            return exchange.ok or exchange.status in (404, 410)
-
         if call is None:
             return False
+        unseen = call.request.path in self._unseen
         same = (
-            e for e, sent in list(self._calls.items()) if (sent.request, sent.key) == (call.request, call.key)
+            exchange
+            for exchange, sent in list(self._calls.items())
+            if sent.request == call.request and (unseen or sent.key == call.key)
         )
         try:
-            return any(each.ok for each in same) or gone(self.send(replace(call, patient=False)))
+            if any(each.ok for each in same):
+                return True
+            removal = self.send(replace(call, patient=False))
+            return removal.ok or (removal.status in (404, 410) and not unseen)
         except Unmet:
             return False
 
@@ -311,7 +320,7 @@ class Run:
             staged.ended = site.latest()
             self.stagings.append(staged)
             site.settle()
-        staged.shown = answer.get("settings", {})
+        staged.shown = answer.get("settings", staged.asked.copy() if action == "account" else {})
         if action in ("account", "key"):
             alias = site.recorder.aliases.add(str(answer.get("key")))
             site.accounts[alias], staged.shown = account, staged.shown | {"key": alias}

@@ -22,6 +22,7 @@ from troth.errors import TrothError
 from troth.history.record import Circumstances, Outcome, Record, Task
 
 USUAL_SEARCH = 45.0  # seconds of a run, after which no more of the search is started unless time was bought
+LEAST_SEARCH = 15.0  # seconds that it gets all the same, when the scenarios had long waits
 SHRINKING = 30.0  # seconds for all failures together
 MOST_EXCHANGES = 200_000
 GRACE = 3.0  # seconds for replies that are due when the run is interrupted
@@ -157,6 +158,7 @@ class _Check:
             raise TrothError(f"The server refused {given}: {tried[0]}.")
 
     def _search(self) -> None:
+        self._search_ends = max(self.circumstances.started + USUAL_SEARCH, now() + LEAST_SEARCH)
         for round_ in count():
             lacking = (
                 {promise.id for promise in self.judge.promises} - self.judge.witnessed - self.judge.broken
@@ -170,8 +172,7 @@ class _Check:
                 return  # nothing may be sent
 
     def _search_is_over(self) -> bool:
-        seconds = now() - self.circumstances.started
-        usual = bool(self.settings.url) and not self.settings.max_time and seconds > USUAL_SEARCH
+        usual = bool(self.settings.url) and not self.settings.max_time and now() > self._search_ends
         return usual or not self.pulse.left or len(self.record.exchanges) > MOST_EXCHANGES
 
     def _perform(self, doing: str, tasks: list[Task]) -> None:

@@ -66,6 +66,19 @@ def test_what_was_made_is_removed_or_listed(shop):
     assert verdicts["status-documented"].result == "error"
 
 
+@pytest.mark.parametrize(("visible", "left"), [(True, []), (False, ["order o1"])])
+def test_a_404_means_gone_only_if_the_remover_could_see_it(shop, visible, left):
+    async def missing(request):
+        return web.json_response({}, status=404)
+
+    def make(run):
+        run.made("order", "o1", run.prepare("cancel", id="o1"), visible=visible)
+
+    shop.check(shop.serve(missing), make, allow=["delete"])
+
+    assert shop.checked.record.circumstances.outcomes[-1].left == left
+
+
 def test_what_may_not_be_deleted_is_listed(shop):
     server = shop.serve()
 

@@ -50,16 +50,10 @@ def synthesizer_failure(history: History) -> Iterator[Finding]:
         elif result and staged:
             yield equal("synthesis", result.synthesis, None, exchange)
             yield holds(result.complete, "the models' answers", result.answers, exchange, field="responses")
-        if (
-            result
-            and result.complete
-            and result.synthesis is None
-            and "internal" not in error_codes(exchange)
-        ):
-            if twin := priced.get((question_of(exchange), _slugs(result))):
-                yield holds(
-                    result.charged, "a charge for the answers", 0, exchange, twin, field="creditsCharged"
-                )
+        if not result or result.synthesis is not None or "internal" in error_codes(exchange):
+            continue
+        if twin := priced.get((question_of(exchange), _slugs(result))):
+            yield holds(result.charged, "a charge for the answers", 0, exchange, twin, field="creditsCharged")
 
 
 @contract.promise("fallback-slug", cites=f"{RESULT}/responses")

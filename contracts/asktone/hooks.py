@@ -27,7 +27,7 @@ class AskTone(Contract):
         return min(told, RATE_WINDOW) if isinstance(told, int) else RATE_WINDOW / 2
 
     def shape(self, run: Run, draft: Draft, stock: Mapping[str, Json]) -> None:
-        if not (draft.valid and isinstance(draft.body, dict) and "models" in draft.body):
+        if not (isinstance(draft.body, dict) and "models" in draft.body):
             return
         if ids := listed_ids(run.values):
             draft.body["models"][0] = run.random.choice(ids)

@@ -89,9 +89,9 @@ def spend_order(history: History) -> Iterator[Finding]:
         poorer = admitted.get(first.request.body)
         if first.ok and not (poorer and poorer.spendable < each.spendable):
             admitted[first.request.body] = each
-        elif first.status == 402 and len(each.calls) == 1 and not first.faults:
-            if poorer and poorer.spendable <= each.spendable:
-                yield expect(first, 200, because=[each.opening, poorer.calls[0], poorer.opening])
+        short = first.status == 402 and len(each.calls) == 1 and not first.faults
+        if short and poorer and poorer.spendable <= each.spendable:
+            yield expect(first, 200, because=[each.opening, poorer.calls[0], poorer.opening])
 
 
 @contract.promise("insufficient-credits", cites=[f"{STATUSES}/402", f"{ERROR}/options"])

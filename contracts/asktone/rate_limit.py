@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from troth.checking import Exchange, Finding, History, derived, holds
 
@@ -25,7 +25,7 @@ def retry_after_is_enough(history: History) -> Iterator[Finding]:
     """A key that rests for `retryAfter` seconds is let in again."""
     for calls in _calls_by_key(history):
         latest_end = list(accumulate((each.ended for each in calls), max, initial=float("-inf")))
-        for index, (refusal, retry) in enumerate(zip(calls, calls[1:], strict=False)):
+        for index, (refusal, retry) in enumerate(pairwise(calls)):
             told = refusal.get("error.retryAfter") if refusal.status == 429 else None
             if not isinstance(told, int) or refusal.faults or retry.started < refusal.ended + told:
                 continue

@@ -1,3 +1,4 @@
-from support.seeding import Defects
+from . import money, refusals, results, searched, stream  # noqa: F401
+from .seeds import defects
 
-defects = Defects("asktone")
+__all__ = ["defects"]

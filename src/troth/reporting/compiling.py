@@ -26,6 +26,13 @@ MOST_CONTEXT = 5
 MOST_MESSAGES = 100
 LONGEST_BODY = 12_000  # of a breach's exchanges
 LONGEST_EXAMPLE = 1500
+STAGINGS = {
+    "view": "read the account",
+    "stage": "changed the account",
+    "account": "opened the account",
+    "key": "issued a key for",
+    "clock": "moved the clock",
+}
 
 ByTask = Mapping[tuple[str, str], list[Exchange]]  # by world and source
 
@@ -123,7 +130,7 @@ def _exchange(exchange: Exchange, longest: int) -> Evidence:
 def _staging(staged: Span) -> Evidence:
     assert isinstance(staged, Staged)
     asked = encode(staged.asked).decode() if staged.asked else ""
-    summary = f"staging hook: {staged.action} {staged.account} {asked}"
+    summary = f"staging hook: {STAGINGS[staged.action]} {staged.account} {asked}"
     return Evidence(
         number=staged.number,
         summary=shorten(" ".join(summary.split()), 300),

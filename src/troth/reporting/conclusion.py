@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from troth.history.record import Gap
 from troth.reporting.report import PromiseReport, Report
 
 
@@ -51,21 +52,24 @@ def reason(promise: PromiseReport) -> str:
 def advice(report: Report) -> str:
     """The one flag that would exercise most of the rest."""
     alone, among = Counter[str](), Counter[str]()
+    unjudged = [promise.missing for promise in report.having("not_exercised")]
+    # Dialling is suggested only when no other effect is wanted.
+    if any(gap.flag == "--allow" for gaps in unjudged if not _dials(gaps) for gap in gaps):
+        unjudged = [gaps for gaps in unjudged if not _dials(gaps)]
     arguments: dict[str, dict[str, None]] = defaultdict(dict)
-    for promise in report.having("not_exercised"):
-        flags = {gap.flag for gap in promise.missing}
+    for gaps in unjudged:
+        flags = {gap.flag for gap in gaps}
         among.update(flags - {""})
         alone.update(flags - {""} if len(flags) == 1 else ())
-        for gap in promise.missing:
+        for gap in gaps:
             arguments[gap.flag][gap.argument] = None
     if not among:
         return ""
     flag = max(sorted(among), key=lambda each: (alone[each], among[each]))
     values = list(arguments[flag])
     if flag == "--allow":
-        # Allowed effects are left out, and so is dialling, which is never suggested beside others.
         allowed = [effect for run in report.runs for effect in run.allow]
-        values = [",".join(dict.fromkeys([*allowed, *([v for v in values if v != "dial"] or values)]))]
+        values = [",".join(dict.fromkeys([*allowed, *values]))]
     option = f"{flag} {values[0]}".strip()
     if alone[flag]:
         return f"{option} would exercise up to {alone[flag]} more."
@@ -74,6 +78,10 @@ def advice(report: Report) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def _dials(gaps: list[Gap]) -> bool:
+    return any((gap.flag, gap.argument) == ("--allow", "dial") for gap in gaps)
 
 
 def _named(promises: list[PromiseReport]) -> str:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from copy import deepcopy
+from itertools import groupby
 from uuid import uuid4
 
 from troth.checking.findings import Finding, spell
@@ -20,17 +22,31 @@ Keys = list[str | int]
 
 def excerpt_of(finding: Finding) -> Excerpt | None:
     exchange = finding.evidence[0] if finding.evidence else None
-    if not isinstance(exchange, Exchange) or not finding.field:
+    if not isinstance(exchange, Exchange):
         return None
-    try:
-        return _in_json(finding, exchange) or _in_headers(finding.field.lower(), exchange)
-    except RecursionError:
-        return None
+    if finding.actual.startswith(f"status {exchange.status}"):
+        body = shorten((exchange.body or b"").decode(errors="replace"), 400)
+        return Excerpt("the status", "Status ", str(exchange.status), f"\n{body}".rstrip())
+    with suppress(RecursionError):
+        if finding.field and (found := _in_json(finding, exchange)):
+            return found
+    return _in_headers(finding, exchange) or _outline(exchange)
 
 
-def _in_headers(name: str, exchange: Exchange) -> Excerpt | None:
+def _in_headers(finding: Finding, exchange: Exchange) -> Excerpt | None:
+    by_type = exchange.media_type and exchange.media_type in finding.actual
+    name = "content-type" if by_type else finding.field.lower()
     value = exchange.headers.get(name)
     return None if value is None else Excerpt("the headers", f"{name}: ", shorten(value, LONGEST_VALUE), "")
+
+
+def _outline(exchange: Exchange) -> Excerpt | None:
+    """Where no one value is at fault in a stream or on a socket, it is mostly the order."""
+    names = [frame.event or "message" for frame in exchange.frames]
+    names += [f"{each.sender}: {each.get('type') or 'a message'}" for each in exchange.messages]
+    runs = [(name, len(list(same))) for name, same in groupby(names)]
+    lines = _lines([name if count == 1 else f"{name} ({count} times)" for name, count in runs])
+    return Excerpt("the order of its parts", shorten(lines, LONGEST_VALUE), "", "") if runs else None
 
 
 def _in_json(finding: Finding, exchange: Exchange) -> Excerpt | None:

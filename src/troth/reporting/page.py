@@ -19,12 +19,13 @@ from troth.reporting.report import PromiseReport, Report, RunReport
 from troth.reporting.timeline import duration, timeline
 from troth.reporting.wording import STALE, allowance, subject, traffic
 from troth.spec import pointers
+from troth.spec.grammar import METHODS
 
 MOST_URGENT = 8  # named beside the result
 # In the order of urgency: what each standing is called, and what that means.
 STANDINGS = {
     "broken": ("Broken", "At least one reply contradicts it. The evidence is shown with it."),
-    "stale": ("Fixed, still listed", STALE),
+    "stale": ("Now holds", STALE),
     "error": ("Not judged", "troth itself failed here. That says nothing about the server."),
     "known": ("Known failure", "Broken, and accepted for now with a reason. It does not fail the run."),
     "not_exercised": ("Not exercised", "Nothing in the traffic put it to the test. This is not a pass."),
@@ -88,10 +89,15 @@ def _prose(sentence: str) -> Markup:
 
 
 def _source(cite: str) -> str:
-    """A citation as a reader would find it."""
-    return " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} ".join(
-        pointers.split(cite) if cite.startswith("#/") else [cite.removeprefix("#")]
-    )
+    """A citation without the scaffolding of OpenAPI."""
+    if not cite.startswith("#/"):
+        return cite.removeprefix("#")
+    keys = pointers.split(cite)
+    if keys[0] == "paths" and len(keys) > 2 and keys[2] in METHODS:
+        keys = [f"{keys[2].upper()} {keys[1]}", *keys[3:]]
+    elif keys[0] == "components" and len(keys) > 2:
+        keys = keys[2:]
+    return " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} ".join(key for key in keys if key != "properties")
 
 
 def _day(moment: str) -> str:
@@ -107,11 +113,11 @@ def _indented(body: str) -> str:
 
 
 def _topics(promises: list[PromiseReport]) -> list[tuple[str, list[PromiseReport]]]:
-    """In the contract's order, but for the topics with something broken, which come first."""
+    """In the contract's order, but for what is broken, which comes first with its topic."""
     topics = defaultdict(list)
-    for promise in promises:
+    for promise in sorted(promises, key=lambda each: each.standing != "broken"):
         topics[promise.topic].append(promise)
-    return sorted(topics.items(), key=lambda topic: all(each.standing != "broken" for each in topic[1]))
+    return list(topics.items())
 
 
 def _statuses(run: RunReport) -> list[str]:

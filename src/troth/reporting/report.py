@@ -40,7 +40,7 @@ class Evidence(Struct, kw_only=True, omit_defaults=True):
 
 
 class Excerpt(Struct):
-    """The offending value, with the text around it. `place` names the part of the reply."""
+    """The offending value, with the text around it. It is empty where no one value is at fault."""
 
     place: str
     before: str

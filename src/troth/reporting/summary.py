@@ -78,6 +78,6 @@ def _code(text: str, longest: int = 400) -> str:
 def _prose(sentence: str) -> str:
     """A word that could be taken for markup or a link is set as code, as is what the author marked so."""
     words = re.findall(r"(?:`[^`]+`|\S)+", shorten(printable(sentence), 1000))
-    plain = r"[(\"']*(?:[^\W_]|[-/'])*[)\"',;:.!?]*"
+    plain = r"[(\"']*(?:[^\W_]|[-/']|[.,](?=\d))*[)\"',;:.!?]*"
     quoted = r"\(?`[^`]+`[),;:.]*"
     return " ".join(w if re.fullmatch(f"{plain}|{quoted}", w) else _code(w.replace("`", "")) for w in words)

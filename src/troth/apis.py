@@ -23,6 +23,7 @@ from troth.spec.sources import is_url
 
 if TYPE_CHECKING:
     from troth.checking import Contract
+    from troth.conduct import Conduct
     from troth.serving import Mock
 
 CHECK_KEY = "troth:test"  # well formed under every security scheme, Basic included
@@ -52,9 +53,16 @@ class Api:
 
     @cached_property
     def contract(self) -> Contract:
-        from troth.checking import Contract
+        from troth.implied import ImpliedContract
 
-        return self._own("contract") or Contract()
+        contract: Contract = self._own("contract") or ImpliedContract()
+        return contract.meet(self.spec)
+
+    @cached_property
+    def conduct(self) -> Conduct:
+        from troth.conduct import Conduct
+
+        return self._own("contract", "conduct") or Conduct()
 
     def inferred_mock(self, key: str | None = None, empty: bool = False) -> Mock:
         from troth.inferred import infer_mock
@@ -67,13 +75,13 @@ class Api:
         changed.mock = changed.mock_to_check = mock
         return changed
 
-    def _own(self, part: str) -> Any:
-        """The `mock` or the `contract` that the API's package defines, if it does."""
+    def _own(self, part: str, inner: str = "") -> Any:
+        """The `mock` or the `contract` that the API's package defines, or an `inner` module of it does."""
         if not self.package:
             return None
-        module = f"{self.package}.{part}s.{self.name}"
+        module = f"{self.package}.{part}s.{self.name}" + (f".{inner}" if inner else "")
         try:
-            return getattr(importlib.import_module(module), part)
+            return getattr(importlib.import_module(module), inner or part)
         except Exception as error:
             if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
                 return None

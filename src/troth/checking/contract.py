@@ -77,6 +77,7 @@ class Draft:
     body: Json
     media_type: str | None
     key: str = "key"
+    random: bool = False  # or else it is a plain one, with at most one value changed
 
 
 class Contract:
@@ -136,6 +137,10 @@ class Contract:
 
         return register
 
+    def meet(self, spec: Spec) -> Contract:
+        """The contract to use with this document. One that depends on the document gives a copy."""
+        return self
+
     # The hooks for making traffic.
 
     def effects_of(self, operation: Operation) -> frozenset[str]:
@@ -180,6 +185,10 @@ class Contract:
 
     def tolerates(self, exchange: Exchange, problem: Problem) -> bool:
         """Whether the document lets a server clamp or ignore this breach of the request's schema."""
+        return False
+
+    def is_unavoidable(self, history: History, exchange: Exchange) -> bool:
+        """Whether a status that the operation does not list is the only right one all the same."""
         return False
 
     def is_passing(self, exchange: Exchange) -> bool:

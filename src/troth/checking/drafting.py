@@ -1,6 +1,7 @@
 """An operation's generated requests. Each has a number, and is the same whenever it has the same seed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, lru_cache
 
 from troth.checking.contract import Draft
@@ -31,7 +32,8 @@ def random_drafts(
     from troth.checking.generated import random_values  # Schemathesis takes most of a second to import
 
     schema = trimmed(outlines_of(spec), operation, f"{seed} {operation.id}")
-    return [_draft(spec, operation, Inputs(**each)) for each in random_values(schema, seed, count, time_left)]
+    values = random_values(schema, seed, count, time_left)
+    return [replace(_draft(spec, operation, Inputs(**each)), random=True) for each in values]
 
 
 def attach_files(spec: Spec, draft: Draft) -> None:

@@ -21,8 +21,9 @@ from troth.spec.requests import read_request
 from troth.structure import Unsatisfiable
 
 FIRST_RANDOM = 250 * MOST_SPOTS
-MOST_EDGES = 150  # of one operation in a round
-ROUND = 2500  # edges of all operations in a round, so that a large document is covered breadth first
+MOST_EDGES = 280  # of one operation in a round
+# The edges of all operations in a round, and for each second of --max-time: breadth comes first.
+ROUND, PER_SECOND = 4500, 40
 
 
 def fuzz(run: Run, gate: Gate, task: Task) -> None:
@@ -99,7 +100,7 @@ class _Fuzzer:
 
     def _share(self) -> int:
         means, rate, operations = self._gate.means, self._gate.contract.rate, len(self._run.spec.operations)
-        share = ROUND // operations
+        share = int(min(ROUND, PER_SECOND * (means.settings.max_time or ROUND))) // operations
         if rate and means.settings.url:  # the waits are real, so a round fits in about one window
             share = min(share, rate[0] // (2 if means.worlds else 2 * operations))
         return max(2, min(share, MOST_EDGES))

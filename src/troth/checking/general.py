@@ -31,7 +31,7 @@ def general_promises(spec: Spec, contract: Contract) -> list[Promise]:
     return [
         Promise.of(
             judge.__name__.replace("_", "-"),
-            update_wrapper(partial(_demanded, judge, contract), judge),
+            update_wrapper(partial(_without_optional, judge, contract), judge),
             "#/paths",
             "General",
         )
@@ -44,7 +44,7 @@ def status_documented(contract: Contract, history: History) -> Iterator[Finding]
     """The status is one that the operation lists."""
     for exchange in _answered(history):
         problems = _problems(exchange, "status")
-        if not (problems and _unavoidable(history, exchange)):
+        if not (problems and _is_excused(contract, history, exchange)):
             listed = ", ".join(history.spec.operation(exchange.operation).responses) if problems else ""
             actual = f"status {exchange.status}"
             yield holds(not problems, f"one of {listed}", actual, exchange, cause=actual)
@@ -62,7 +62,7 @@ def content_type_documented(contract: Contract, history: History) -> Iterator[Fi
 
 def body_matches_schema(contract: Contract, history: History) -> Iterator[Finding]:
     """The body, and each frame of a stream or message on a socket, satisfies its schema."""
-    for exchange in _answered(history):
+    for exchange in _answered(history, logged=True):
         described = media.select(_content(history, exchange), exchange.media_type)
         checked = described and described.raw and exchange.body is not None and not exchange.failure
         yield from _shape_findings(exchange, _problems(exchange, "body"), bool(checked or exchange.messages))
@@ -79,6 +79,7 @@ def headers_match_schema(contract: Contract, history: History) -> Iterator[Findi
 def no_server_error(contract: Contract, history: History) -> Iterator[Finding]:
     """No request gets a 5xx or no reply, save a documented passing failure that does not recur."""
     unlucky = []
+    failing = {each.operation for each in history.unsettled() if each.valid}
     for exchange in history:
         if not _demanded(history, exchange) or contract.is_staged(history, exchange):
             continue
@@ -89,7 +90,11 @@ def no_server_error(contract: Contract, history: History) -> Iterator[Finding]:
             unlucky.append(exchange)
         elif exchange.status:
             actual = f"status {exchange.status}"
-            cause = f"{actual} from {exchange.operation}"
+            # Where only invalid input brings it on, that is the cause, whichever operation takes it.
+            problems = [] if exchange.operation in failing else exchange.inputs.problems
+            cause = (
+                f"{actual} for {_cause(problems[0])}" if problems else f"{actual} from {exchange.operation}"
+            )
             yield holds(exchange.status < 500, "a status below 500", actual, exchange, cause=cause)
     # A recording may lack the successes between the failures.
     for failures in _recurring(history, unlucky) if history.complete else ():
@@ -125,7 +130,7 @@ def valid_input_accepted(contract: Contract, history: History) -> Iterator[Findi
             yield holds(True, "", "", exchange)
         elif (
             exchange.credential != "bogus"
-            and not (exchange.credential == "none" and history.spec.operation(exchange.operation).secured)
+            and not (exchange.credential != "offered" and history.spec.operation(exchange.operation).secured)
             and contract.refused_as_invalid(exchange)
             and not may_refuse(exchange)
             and contract.keeps_rules(history, exchange)
@@ -152,7 +157,7 @@ _LOSSES = {
 }
 
 
-def _demanded(
+def _without_optional(
     judge: Callable[[Contract, History], Iterator[Finding]], contract: Contract, history: History
 ) -> Iterator[Finding]:
     for finding in judge(contract, history):
@@ -195,12 +200,20 @@ def _cause(problem: Problem) -> str:
     return " ".join([problem.where, *names[-1:], problem.kind])
 
 
+def _is_excused(contract: Contract, history: History, exchange: Exchange) -> bool:
+    # A crash is one fault, and `no_server_error` reports it.
+    crashed = exchange.status == 500 and not (
+        contract.is_passing(exchange) or contract.is_staged(history, exchange)
+    )
+    return crashed or _unavoidable(history, exchange) or contract.is_unavoidable(history, exchange)
+
+
 def _unavoidable(history: History, exchange: Exchange) -> bool:
     """Whether another promise demands this refusal, and the operation lists no status to give it with."""
     listed = history.spec.operation(exchange.operation).response
     demanded = {
-        (400, 422): exchange.inputs.problems and exchange.status in (400, 415, 422),
-        (401, 403): exchange.credential in ("none", "bogus") and exchange.status in (401, 403),
+        (400, 422): not exchange.valid and exchange.status in (400, 415, 422),
+        (401, 403): exchange.credential != "offered" and exchange.status in (401, 403),
     }
     return any(due and not any(map(listed, fitting)) for fitting, due in demanded.items())
 

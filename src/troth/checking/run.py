@@ -35,6 +35,7 @@ class Run:
         self._gate, self._site, self._source = gate, site, source
         self.spec = gate.spec
         self.values = gate.means.values
+        self.has_own_world = gate.means.worlds
         self.random = Random(f"{seed} {source}")
         self.exchanges: list[Exchange] = []
         self.stagings: list[Staged] = []
@@ -223,6 +224,14 @@ class Run:
             self._unseen.add(remove.request.path)
         self._owned.add(str(name))
         self._made[f"{kind} {name}"] = remove
+
+    def own(self, name: Json) -> None:
+        """Note a key under which there is nothing but what the run puts there, so that it may be deleted."""
+        self._owned.add(str(name))
+
+    def gone(self, kind: str, name: Json) -> None:
+        """Note that something which the run made needs no removing any more."""
+        self._made.pop(f"{kind} {name}", None)
 
     def finish(self) -> list[str]:
         """Close what is open and remove what was made. Returns what is left behind."""

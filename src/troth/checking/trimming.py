@@ -3,6 +3,7 @@
 Another seed keeps other properties and alternatives. What the part lacks, the whole still judges.
 """
 
+import re
 from dataclasses import dataclass
 from random import Random
 
@@ -15,6 +16,9 @@ ROOM = 16  # values in one request, after which only what is required is kept, a
 _SCALAR = {"enum", "const", "format", "pattern", "minLength", "maxLength", "multipleOf"}
 _SCALAR |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
 _LONGEST = 1000  # of a text, and a hundredth of it of a list
+_REACHING = re.compile(
+    "ur[il]|iri|host|email|^ip"
+)  # a server might call a random address, which is someone's
 _ANYTHING = ("string", "integer", "number", "boolean")
 
 
@@ -57,7 +61,7 @@ class _Trimmer:
         if kind == "array":
             return self._array(outline, where)
         schema = {"type": kind} | {k: v for part in outline.parts for k, v in part.items() if k in _SCALAR}
-        if schema.get("minLength", 0) > _LONGEST:
+        if schema.get("minLength", 0) > _LONGEST or _REACHING.search(str(schema.get("format"))):
             return _fixed(outline, self.chance)
         if kind == "string" and where in ("header", "cookie") and not schema.keys() & {"pattern", "format"}:
             schema["pattern"] = "^[!-~]*$"

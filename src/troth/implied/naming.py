@@ -1,0 +1,41 @@
+"""Keys and names that nothing on the server has yet, so that no write lands on what is someone else's."""
+
+import re
+from contextlib import suppress
+from uuid import UUID, uuid4
+
+from troth.checking import Run
+from troth.jsontext import Json
+from troth.structure import Outline, Unsatisfiable, sample
+
+PREFIX = "troth"
+_SAMPLED = re.compile(r"[A-Za-z]{3,}[ .-][A-Za-z]{3,}(@example\.com)?")
+_LONG = 12  # characters, from which two keys are not the same by accident
+
+
+def fresh(run: Run, outline: Outline, name: str = "") -> Json:
+    """None if the schema leaves too little room to be sure."""
+    # Only in a world of its own can a run use the same keys whenever it has the same seed.
+    unique = UUID(int=run.random.getrandbits(128), version=4) if run.has_own_world else uuid4()
+    number, letters = 10**9 + unique.int % 10**9, "".join(chr(97 + int(each, 16)) for each in unique.hex[:12])
+    texts = [PREFIX + unique.hex[:10], str(unique), letters, letters.upper(), unique.hex, str(number)]
+    if (outline.first("format") or "").endswith("email") or name.lower().endswith("email"):
+        texts.insert(0, f"{texts[0]}@example.com")
+    candidates: list[Json] = [*texts, number]
+    with suppress(Unsatisfiable):
+        made = sample(outline, str(unique), role="request", name="id", examples=False)
+        candidates += [made] if is_long(made) and not outline.values else []
+    return next((each for each in candidates if outline.accepts(each, "request")), None)
+
+
+def is_long(key: Json) -> bool:
+    return len(str(key)) >= _LONG
+
+
+def made_unique(run: Run, outline: Outline, name: str, value: Json) -> Json:
+    """Sample names are few, and a server may refuse one that is taken, or answer with what has it."""
+    if not (isinstance(value, str) and _SAMPLED.fullmatch(value)) or outline.values:
+        return value
+    on_a_bound = len(value) in (outline.first("minLength"), outline.first("maxLength"))
+    other = None if on_a_bound else fresh(run, outline, name)
+    return other if isinstance(other, str) else value

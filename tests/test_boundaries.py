@@ -18,12 +18,15 @@ BELOW = {
     "spec": set(),
     "structure": {"spec"},
     "history": {"spec"},
-    "serving": {"spec"},
+    "serving": {"spec", "history"},
     "inferred": {"spec", "structure", "serving"},
     "checking": {"spec", "structure", "history", "apis", "testing"},
     "implied": {"spec", "structure", "history", "checking"},
     "spreading": {"spec", "history", "checking", "apis"},
-    "reporting": {"spec", "history", "checking", "apis"},
+    "conduct": {"spec", "structure", "history", "checking", "apis"},
+    "auditing": {"spec", "history", "checking", "apis"},
+    "proxying": {"spec", "history", "serving", "checking", "apis"},
+    "reporting": {"spec", "history", "checking", "conduct", "apis"},
 }
 
 
@@ -56,7 +59,7 @@ def test_imports_point_one_way(package):
 @pytest.mark.parametrize("api", catalogue())
 def test_a_mock_and_its_contract_share_only_the_spec(api):
     assert strays(ROOT / "mocks" / api, {"spec", "structure", "serving"}) == set()
-    assert strays(ROOT / "contracts" / api, {"spec", "structure", "history", "checking"}) == set()
+    assert strays(ROOT / "contracts" / api, {"spec", "structure", "history", "checking", "conduct"}) == set()
 
 
 def test_the_engine_names_no_vendor():

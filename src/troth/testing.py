@@ -121,6 +121,16 @@ class TestWorld:
             self.clock.advance(step)
         return result
 
+    def assert_polite(self, *, ignore: Iterable[str] = ()) -> None:
+        """Fail if the requests in the journal break a rule of conduct, save those that a glob ignores."""
+        __tracebackhide__ = True
+        from troth.reporting.rudeness import describe_rudeness
+        from troth.serving.recording import record_of
+
+        record = self._inside(lambda: record_of(self.api.name, self._world))
+        if complaints := describe_rudeness(self.api, record, [ignore] if isinstance(ignore, str) else ignore):
+            raise AssertionError(complaints)
+
     def close(self) -> None:
         self._background.run(self._listener.result().close())
 

@@ -81,7 +81,7 @@ def no_server_error(contract: Contract, history: History) -> Iterator[Finding]:
     unlucky = []
     failing = {each.operation for each in history.unsettled() if each.valid}
     for exchange in history:
-        if not _demanded(history, exchange) or contract.is_staged(history, exchange):
+        if exchange.logged or not _demanded(history, exchange) or contract.is_staged(history, exchange):
             continue
         if _lost(exchange):
             # Only a run knows that it was not the client that gave up.
@@ -166,8 +166,10 @@ def _without_optional(
             yield finding
 
 
-def _answered(history: History) -> Iterator[Exchange]:
-    return (exchange for exchange in history if exchange.status is not None and _demanded(history, exchange))
+def _answered(history: History, logged: bool = False) -> Iterator[Exchange]:
+    """A log of messages shows no handshake, so it bears only on the messages' shapes."""
+    seen = (each for each in history if each.status is not None and (logged or not each.logged))
+    return (exchange for exchange in seen if _demanded(history, exchange))
 
 
 def _demanded(history: History, exchange: Exchange) -> bool:

@@ -144,8 +144,8 @@ class Judge:
         )
 
 
-def judge(api: Api, record: Record) -> Checked:
-    hearing = Judge(api.contract, promises_of(api, record.circumstances.only))
+def judge(api: Api, record: Record, promises: list[Promise] | None = None) -> Checked:
+    hearing = Judge(api.contract, promises or promises_of(api, record.circumstances.only))
     for world, history in record.histories(api.spec):
         hearing.hear(world, history)
     return Checked(api, record, hearing.verdicts(record.circumstances))

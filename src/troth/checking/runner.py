@@ -8,13 +8,12 @@ from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import count
-from urllib.parse import urlsplit
 
 from troth.apis import Api
 from troth.checking.judging import Checked, Judge, promises_of
 from troth.checking.limits import Budget, Purse
 from troth.checking.planning import Planner
-from troth.checking.settings import KEY_VARIABLES, Settings, client_tls, origin_of
+from troth.checking.settings import KEY_VARIABLES, Settings, client_tls, origin_of, unreachable
 from troth.checking.shrinking import shrink, task_behind
 from troth.checking.transport import now
 from troth.checking.worker import SHARED, Crew, Traffic, Worker
@@ -81,14 +80,8 @@ def _reach(url: str, settings: Settings) -> None:
             if secure:
                 context = tls if isinstance(tls, ssl.SSLContext) else ssl.create_default_context()
                 context.wrap_socket(connection, server_hostname=host).close()
-    except ssl.SSLCertVerificationError as error:
-        advice = "Name a private authority with --ca."
-        raise TrothError(
-            f"The certificate of {host} is not trusted: {error.verify_message}. {advice}"
-        ) from None
     except (OSError, UnicodeError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise TrothError(f"Cannot reach {urlsplit(url).netloc}: {cause}.") from None
+        raise unreachable(url, error) from None
 
 
 class _Check:

@@ -102,5 +102,14 @@ def client_tls(ca: str | None, cert: str | None, cert_key: str | None) -> ssl.SS
     return context
 
 
+def unreachable(url: str, error: Exception) -> TrothError:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        host, advice = urlsplit(url).hostname, "Name a private authority with --ca."
+        return TrothError(f"The certificate of {host} is not trusted: {error.verify_message}. {advice}")
+    refused = isinstance(error, ConnectionError) and error.errno and os.strerror(error.errno)
+    cause = refused or getattr(error, "strerror", None) or str(error) or "timed out"
+    return TrothError(f"Cannot reach {urlsplit(url).netloc}: {cause}.")
+
+
 def matches(patterns: Iterable[str], *names: str) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)

@@ -6,11 +6,13 @@ from typing import Any
 import click
 
 from troth import __version__
+from troth.cli.audit import audit
 from troth.cli.check import check
 from troth.cli.diff import diff
 from troth.cli.drift import drift
 from troth.cli.listing import list_
 from troth.cli.mock import mock
+from troth.cli.proxy import proxy
 from troth.errors import TrothError, printable
 
 
@@ -26,7 +28,7 @@ class Troth(click.Group):
 
 @click.group(
     cls=Troth,
-    commands=[check, mock, list_, diff, drift],
+    commands=[check, audit, proxy, mock, list_, diff, drift],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, message="troth %(version)s")

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from troth.apis import Api
+from troth.apis import Api, find_api
 from troth.checking.judging import Checked
-from troth.cli.selection import listed_failures
+from troth.cli.selection import listed_failures, with_chosen_promises
+from troth.conduct import Judged, promises_for
 from troth.reporting.compiling import compile_report
 from troth.reporting.conclusion import conclude
 from troth.reporting.files import prepare_folder, write_reports
@@ -37,6 +39,15 @@ class Ending:
         self._known = listed_failures(self.known_failures, apis, project)
         return self._known
 
+    def find(
+        self, name: str, project: Path, overlays: Sequence[Path], only: Sequence[str], judged: Judged
+    ) -> Api:
+        """The one API of an audit or a proxy, once the promises that the options name are known to be its."""
+        api = find_api(name, project, overlays)
+        with_chosen_promises([api], only, self.require, partial(promises_for, judged=judged))
+        self.read_known([api], project)
+        return api
+
     def prepare(self) -> None:
         """Fail before the run, not after it."""
         prepare_folder(self.report_dir)
@@ -46,6 +57,10 @@ class Ending:
         part = compile_report([checked], known=self._known)
         self.terminal.show_run(part.runs[0], part.promises)
         return part
+
+    def show_breaches(self, checked: Checked) -> None:
+        for promise in compile_report([checked], known=self._known).having("broken"):
+            self.terminal.show_breach(promise)
 
     def finish(
         self,

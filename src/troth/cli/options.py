@@ -98,6 +98,18 @@ reporting = group(
     click.option("-v", "--verbose", is_flag=True, help="Show each promise's sentence."),
 )
 
+
+def judging(default: str) -> Callable[[F], F]:
+    return click.option(
+        "--judge",
+        "judged",
+        type=click.Choice(["server", "client", "both"]),
+        default=default,
+        show_default=True,
+        help="The server's promises, the client's conduct, or both.",
+    )
+
+
 verifying = group(
     click.option("--ca", type=FILE, help="Trust this certificate authority, in place of the system's."),
     click.option("--cert", type=FILE, help="Offer this client certificate."),

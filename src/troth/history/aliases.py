@@ -16,6 +16,7 @@ private_key raw_key refresh_token refreshToken secret token"""
 SECRET_FIELDS = frozenset(_FIELDS.split())
 SECRET_HEADER = re.compile(r"authorization|cookie|token|secret|passw|signature|(api|access|auth)-?key", re.I)
 SHORTEST = 8  # a shorter secret could be part of any word
+MOST_REMEMBERED = 40_000  # by a proxy, which runs without end
 
 _ALIAS = re.compile(PREFIX.encode() + rb"[a-z0-9_]+")
 _ORIGIN = re.compile(rb"(?:https?|wss?)://[^/?]+/")
@@ -87,6 +88,17 @@ class Aliases:
     def reveal_text(self, text: str) -> str:
         return self.reveal(text.encode()).decode() if PREFIX in text else text
 
+    def forget_older(self) -> None:
+        """Keep only the latest secrets. One that is named again gets the same alias as before."""
+        if len(self._aliases) > MOST_REMEMBERED:
+            self._aliases = dict(list(self._aliases.items())[-MOST_REMEMBERED // 2 :])
+            self._secrets = {alias: secret for secret, alias in self._aliases.items()}
+            latest = Spellings()
+            for spelling, alias in list(self._spellings.meanings.items()):
+                if alias in self._secrets:
+                    latest.add(spelling, alias)
+            self._spellings = latest
+
     def _json_value(self, found: re.Match[bytes]) -> bytes:
         value = decode_or_none(found[0])
         if value is None:
@@ -109,7 +121,7 @@ class Aliases:
         if not secret or _ALIAS.fullmatch(secret):
             return secret
         # Digits alone could be any number in a reply, where an alias would not be JSON.
-        everywhere = len(secret) >= SHORTEST and not secret.isdigit()
+        everywhere = len(secret) >= SHORTEST and not secret.isdigit() and secret not in PREFIX.encode()
         return self._spellings.meanings.get(secret) or self._alias(secret, "", everywhere)
 
     def _alias(self, secret: bytes, name: str, everywhere: bool) -> bytes:

@@ -70,6 +70,7 @@ class Circumstances(Struct, kw_only=True):
     spent: int = 0
     disposable: bool = False
     control: bool = False
+    certified: bool = False  # the proxy offered a client certificate, which may stand in for a key
     values: dict[str, str] = {}
     only: list[str] = []
     complete: bool = False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from urllib.parse import unquote_plus
+from urllib.parse import parse_qsl, unquote_plus
 
 from troth.history.aliases import PREFIX, SECRET_HEADER, Aliases
 from troth.history.exchange import Exchange, Message
@@ -46,6 +46,12 @@ class Recorder:
         found_problems = list(dict.fromkeys(self._reply_problems(operation, raw)))[:MOST_PROBLEMS]
         exchange.problems = [self._hide_problem(each) for each in found_problems]
         return exchange
+
+    def is_anonymous(self, request: Request) -> bool:
+        """Whether nothing in a request could say who sent it, in a documented way or in any other."""
+        names = [*request.headers, *(name.replace("_", "-") for name, _ in parse_qsl(request.query))]
+        offered = (scheme.offered(request) is not None for scheme in self._spec.schemes.values())
+        return not any(offered) and not any(map(_is_secret, names))
 
     def hide_late_secrets(self, exchange: Exchange) -> None:
         """Hide in a recorded exchange what only a later one showed to be a secret."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from troth.apis import Api
-from troth.checking.judging import promises_of
+from troth.conduct import promises_for
 from troth.errors import TrothError, unknown
 from troth.jsontext import Json
 from troth.spec.sources import read_toml
@@ -21,7 +21,7 @@ def read_known_failures(file: Path, apis: Mapping[str, Api]) -> dict[str, str]:
         if api not in apis:
             raise TrothError(f"{file}: {unknown('API', api, apis)}")
         if api not in ids:
-            ids[api] = {f"{api}/{promise.id}" for promise in promises_of(apis[api])}
+            ids[api] = {f"{api}/{promise.id}" for promise in promises_for(apis[api])}
         if name not in ids[api]:
             raise TrothError(f"{file}: {unknown('promise', name, ids[api])}")
         if not isinstance(reason, str) or not reason.strip():

@@ -41,7 +41,7 @@ class Guard:
         if not is_loopback(self.address):
             return _forbidden("Off loopback the control API needs a token, and this mock was given none.")
         # A page can point its own host name at this machine, and would then count as the same origin.
-        if not _names_loopback(request.headers.get("host", "")):
+        if not names_loopback(request.headers.get("host", "")):
             return _forbidden("The control API answers only under a loopback name, such as 127.0.0.1.")
         return None
 
@@ -57,7 +57,7 @@ def _is_from_another_origin(request: Request) -> bool:
     return request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
 
 
-def _names_loopback(authority: str) -> bool:
+def names_loopback(authority: str) -> bool:
     try:
         return is_loopback(urlsplit(f"//{authority}").hostname or "")
     except ValueError:

@@ -29,6 +29,10 @@ class Clock:
         passed = 0.0 if self.frozen else time.monotonic() - self._origin_tick
         return self._origin + passed + self._ahead
 
+    def lived(self) -> float:
+        """The time for a client, which can wait by sleeping even while this clock is frozen."""
+        return self._origin + time.monotonic() - self._origin_tick + self._ahead
+
     def advance(self, seconds: float) -> None:
         """Jump forward, from any thread."""
         if not 0 <= seconds <= MOST_SECONDS_AHEAD - self._ahead:

@@ -196,6 +196,14 @@ paths:
                   total: {type: integer}
                   entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
         "400": {$ref: "#/components/responses/Refused"}
+  /journal.har:
+    get:
+      operationId: getRecording
+      summary: A mock's journal as a HAR file, for `troth audit --judge client`. A staging hook need not serve it.
+      responses:
+        "200":
+          description: The recording, with aliases in place of credentials.
+          content: {application/json: {schema: {type: object, required: [log]}}}
   /journal/{number}:
     get:
       operationId: getEntry

@@ -142,6 +142,13 @@ class _Control:
         entries = [show(entry) for entry in journal if entry.number > after]
         return Reply(200, {"total": journal.total, "entries": entries})
 
+    def recording(self) -> Reply:
+        # Imported here, since few ask for it and every mock would pay for it at start.
+        from troth.history.har import write_har
+        from troth.serving.recording import record_of
+
+        return Reply(200, write_har([record_of(self.worlds.name, self.world)]), media_type=media.JSON)
+
     def entry(self) -> Reply:
         if entry := self.world.journal.numbered(self.inputs.path["number"]):
             return Reply(200, in_full(entry, self.world.spec))
@@ -165,5 +172,6 @@ _OPERATIONS: dict[str, Callable[[_Control], Reply]] = {
     "queueFault": _Control.faults,
     "clearFaults": _Control.clear_faults,
     "getJournal": _Control.journal,
+    "getRecording": _Control.recording,
     "getEntry": _Control.entry,
 }

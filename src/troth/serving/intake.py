@@ -8,7 +8,7 @@ from aiohttp.http import HttpProcessingError
 from troth.serving.listening import origin
 from troth.spec import Problem, Request
 
-_AUTHORITY = re.compile(r"([\w.-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(:\d{1,5})?", re.ASCII)
+AUTHORITY = re.compile(r"([\w.-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(:\d{1,5})?", re.ASCII)
 
 
 def read_head(incoming: web.BaseRequest) -> Request:
@@ -46,7 +46,7 @@ async def read_body(incoming: web.BaseRequest, request: Request, limit: int) -> 
 def origin_of(incoming: web.BaseRequest, request: Request) -> str:
     """The server as the client named it, if that name can stand in a URL."""
     host = request.headers.get("host", "")
-    if _AUTHORITY.fullmatch(host):
+    if AUTHORITY.fullmatch(host):
         return f"{incoming.scheme}://{host}"
     host, port = incoming.get_extra_info("sockname", ("localhost", 80))[:2]
     return origin(host, port, incoming.secure)

@@ -28,6 +28,9 @@ class Entry:
     messages: list[tuple[float, str, str]] = field(default_factory=list)  # a socket's: when, sender, text
     clipped: bool = False  # whether a stream or a socket went on beyond what is kept
     size: int = 0
+    base_url: str = ""
+    came: float = 0  # `started` and `ended` as the client lived them
+    left: float | None = None
 
     @property
     def sent(self) -> Json:

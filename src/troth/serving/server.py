@@ -108,6 +108,7 @@ class MockServer:
         if unread:
             call.inputs = Inputs(path=call.inputs.path, problems=[unread])
         entry = Entry(request, call.operation_id or None, call.now, faults=tuple(call.faults))
+        entry.base_url, entry.came = base_url, world.clock.lived()
         world.journal.add(entry)
         hang_up = partial(reset, incoming)
         world.hang_ups.add(hang_up)
@@ -123,7 +124,7 @@ class MockServer:
         finally:
             world.hang_ups.discard(hang_up)
             _attribute(entry, call)  # also if the client left before its reply
-            entry.ended = world.clock.now()
+            entry.ended, entry.left = world.clock.now(), world.clock.lived()
             if self._on_entry:
                 self._on_entry(entry)
 

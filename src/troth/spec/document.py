@@ -161,6 +161,14 @@ class Spec:
             raise unknown("operation", name, self.operations)
         return self.operations[name]
 
+    def locate(self, method: str, path: str, base: str) -> tuple[Operation, str] | None:
+        """The operation that a path under a deployment's base calls, and the path as the document has it."""
+        for prefix in (base + each for each in self.base_paths):
+            rest = path[len(prefix) :] or "/"
+            if (path + "/").startswith(prefix + "/") and (found := self.router.find(method, rest)):
+                return found[0], rest
+        return None
+
     def _read_operation(self, path: str, method: str, item_pointer: str, keys: tuple[str, ...]) -> Operation:
         pointer = pointers.join(item_pointer, *keys)
         raw = pointers.look_up(self.document, pointer)

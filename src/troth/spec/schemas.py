@@ -35,9 +35,11 @@ class Schemas:
         except (ValueError, RecursionError) as error:  # a lone surrogate, or nesting too deep to walk
             return [Problem(where, "syntax", field, shorten(str(error)))]
 
-    def branches(self, schema: Json) -> Iterator[dict[str, Json]]:
+    def branches(
+        self, schema: Json, through: tuple[str, ...] = ("allOf", "anyOf", "oneOf")
+    ) -> Iterator[dict[str, Json]]:
         """A schema and all that it refers to or combines, for a look at its types and properties."""
-        return roles.branches(self._document, schema)
+        return roles.branches(self._document, schema, through)
 
     def shape(self, pointer: str | None) -> Shape:
         if pointer not in self._shapes_at:

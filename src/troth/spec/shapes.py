@@ -44,6 +44,13 @@ class Shape:
         )
 
     @cached_property
+    def deprecated(self) -> bool:
+        """Whether it is in every alternative that describes the value."""
+        alternatives = self._schema.get("anyOf", ())
+        surely = (self._schemas.branches(each, through=("allOf",)) for each in alternatives)
+        return bool(alternatives) and all(any(branch.get("deprecated") for branch in each) for each in surely)
+
+    @cached_property
     def json_text(self) -> bool:
         """Whether the value is a string that holds JSON."""
         return self._text_only and any(

@@ -35,7 +35,7 @@ def read_toml(path: Path) -> dict[str, Json]:
 
 
 def read_text(path: Path) -> str:
-    return _text(_read(str(path), limits.MOST_BYTES), str(path))
+    return as_text(_read(str(path), limits.MOST_BYTES), str(path))
 
 
 class Sources:
@@ -99,7 +99,7 @@ class Sources:
         self._room -= len(data)
         if self._room < 0:
             raise LimitError(f"{name}: {_TOO_LARGE}")
-        text = _text(data, name)
+        text = as_text(data, name)
         if name.endswith((".md", ".txt")) and name != self.entry:
             return text
         self.origins.texts[name] = text
@@ -127,7 +127,7 @@ def _read(name: str, most: int) -> bytes:
         raise TrothError(f"{name}: {error.strerror}") from None
 
 
-def _text(data: bytes, name: str) -> str:
+def as_text(data: bytes, name: str) -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:

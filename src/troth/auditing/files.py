@@ -1,0 +1,47 @@
+"""A recording's file: its size, its encoding, and which of the two kinds it is."""
+
+import json
+import re
+from pathlib import Path
+
+from troth.errors import TrothError
+from troth.jsontext import decode_or_none
+from troth.spec.sources import as_text
+
+MOST_BYTES = 2**30
+
+_LOG_SUFFIXES = (".jsonl", ".ndjson")
+_PACKED = (b"PK\x03\x04", b"\x1f\x8b", b"\x78\xda")
+# An escaped backslash and a whole pair are matched only so that they are passed over.
+_SURROGATE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
+
+
+def read_recording(file: Path) -> bytes:
+    """The file's text as UTF-8."""
+    too_large = TrothError(f"{file}: is larger than the limit of {MOST_BYTES // 2**30} GiB for a recording.")
+    try:
+        if file.stat().st_size > MOST_BYTES:
+            raise too_large
+        with file.open("rb") as stream:
+            data = stream.read(MOST_BYTES + 1)  # a pipe has no size
+    except OSError as error:
+        raise TrothError(f"{file}: {error.strerror}.") from None
+    if len(data) > MOST_BYTES:
+        raise too_large
+    if data.startswith(_PACKED):
+        raise TrothError(f"{file}: is compressed. Unpack it first.")
+    if not data.isascii() or json.detect_encoding(data) != "utf-8":
+        data = as_text(data, str(file)).encode()
+    if not re.search(rb"\S", data):
+        raise TrothError(f"{file}: is empty.")
+    return data
+
+
+def is_log(file: Path, data: bytes) -> bool:
+    first = decode_or_none(data[: 2**20].lstrip().partition(b"\n")[0])
+    return "message" in first or "close" in first if isinstance(first, dict) else file.suffix in _LOG_SUFFIXES
+
+
+def without_surrogates(data: bytes) -> bytes:
+    """Recorders spell bytes that were no text as half a surrogate pair, which JSON does not allow."""
+    return _SURROGATE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)

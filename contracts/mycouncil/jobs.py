@@ -97,7 +97,10 @@ def complete_has_transcript(history: History) -> Iterator[Finding]:
     for debate in debates(history).by_job.values():
         for poll in debate.polls if debate.session_type == COUNCIL else ():
             if poll.get("status") == "complete":
-                name = next((name for name in (*TRANSCRIPT, "llm_cost") if poll.get(name) is None), "")
+                # A council of one has nothing to review, and its cost may be zero.
+                lacking = [name for name in ("stage1", "stage3") if not poll.get(name)]
+                lacking += [name for name in ("stage2", "llm_cost") if poll.get(name) is None]
+                name = next(iter(lacking), "")
                 yield holds(not name, f"a value for {name}", "none", poll, debate.start, field=name)
 
 

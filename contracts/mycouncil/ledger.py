@@ -148,7 +148,8 @@ def _movements_of(request: Exchange, debate: Debate | None) -> Iterator[Movement
 
 
 def _possible_refund(debate: Debate, settled: float) -> Movement:
-    """A job that fails may give its round back, but not before it was last seen running."""
+    """A job that fails may give back what it took, but not before it was last seen running."""
     running = (each.started for each in debate.polls if each.get("status") != "failed")
     since = max(running, default=debate.start.started)
-    return Movement(started=since, ended=settled, kind="refund", cause=debate.start, least=-1)
+    paid = 1 + int(debate.start.get("auto_config.rounds_charged") or 0)
+    return Movement(started=since, ended=settled, kind="refund", cause=debate.start, least=-paid)

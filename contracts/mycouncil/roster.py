@@ -1,4 +1,4 @@
-"""Members and their keys. The page names no field for an id and no wrapper for a list, so any usual one does."""
+"""Members and their keys. The page names no id field and no list wrapper, so any usual one will do."""
 
 from collections import defaultdict
 from dataclasses import dataclass

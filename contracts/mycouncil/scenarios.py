@@ -107,7 +107,7 @@ def read_and_be_refused_for_free(run: Run) -> None:
 
 
 @contract.scenario(
-    proves="council-costs-one standard-is-free quoted-balance-is-true auto-config-only-* refusals-and-reads-*",
+    proves="council-costs-one standard-is-free quoted-balance-is-true auto-config-only-* refusals-*",
     needs=COUNT,
 )
 def count_a_councils_rounds(run: Run) -> None:

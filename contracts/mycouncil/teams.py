@@ -37,7 +37,7 @@ def member_card_matches_list(history: History) -> Iterator[Finding]:
             continue
         # A figure that is the same before and after has not moved, unless it can go both ways.
         quiet = history.complete and not key_changes(history).touch(*both)
-        fixed = ["usage.api_keys_count", *COUNTS[::2]] * quiet + [
+        fixed = ["usage.api_keys_count", *COUNTS[:2]] * quiet + [
             "email",
             "usage.last_active_at",
             *COUNTS[2:],

@@ -1,3 +1,4 @@
-from support.seeding import Defects
+from . import access, jobs, quota, searched, teams  # noqa: F401
+from .seeds import defects
 
-defects = Defects("mycouncil")
+__all__ = ["defects"]

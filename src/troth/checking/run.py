@@ -42,6 +42,7 @@ class Run:
         self._calls: dict[Exchange, Call] = {}
         self._owned: set[str] = set()
         self._made: dict[str, Call | None] = {}  # by description, with the call that removes it
+        self._made_after: dict[str, int] = {}  # how many calls, since a thing can be removed and made again
         self._unseen: set[str] = set()  # the paths of those that the remover may not see
         self._restore: dict[str, dict[str, Json]] = {}  # the settings to put back, by account
         self._open = ExitStack()
@@ -222,6 +223,8 @@ class Run:
         """
         if remove and not visible:
             self._unseen.add(remove.request.path)
+        if remove:
+            self._made_after[remove.request.path] = len(self._calls)
         self._owned.add(str(name))
         self._made[f"{kind} {name}"] = remove
 
@@ -251,7 +254,7 @@ class Run:
         unseen = call.request.path in self._unseen
         same = (
             exchange
-            for exchange, sent in list(self._calls.items())
+            for exchange, sent in list(self._calls.items())[self._made_after[call.request.path] :]
             if sent.request == call.request and (unseen or sent.key == call.key)
         )
         try:

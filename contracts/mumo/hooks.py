@@ -6,6 +6,7 @@ from troth.checking import Contract, Draft, Exchange, History, Run
 from troth.jsontext import Json
 from troth.spec import Operation, Problem
 
+from .evidence.sights import answers_by_model
 from .names import (
     APPEND,
     CREATE,
@@ -85,15 +86,16 @@ class Mumo(Contract):
         if exchange.operation not in WRITES:
             return True
         body = body_of(exchange)
-        models = body.get("models", [])
+        creating = exchange.operation == CREATE
+        models, snippets = (body.get("models", []), []) if creating else ([], body.get("snippets", []))
         # A limit on length may count UTF-16 units.
         names = [body.get(name, "") for name in ("moderator_name", "application") if name in body]
         return (
             bool(trimmed(body.get("prompt")))
             and len(exchange.request.body) < ORDINARY_BYTES
             and all(len(str(name).encode("utf-16-le")) <= 200 for name in names)
-            and (exchange.operation == APPEND or len(set(models)) == len(models))
-            and not body.get("snippets")  # a server may check that each quote is verbatim
+            and len(set(models)) == len(models)
+            and all(_is_verbatim(history, exchange, snippet) for snippet in snippets)
         )
 
     def tolerates(self, exchange: Exchange, problem: Problem) -> bool:
@@ -106,6 +108,11 @@ class Mumo(Contract):
         return code(exchange) == "share_failed" or (
             code(exchange) == "internal_error" and exchange.operation in WRITES
         )
+
+
+def _is_verbatim(history: History, exchange: Exchange, snippet: Json) -> bool:
+    answers = answers_by_model(history)[session_of(exchange), snippet["quoted_model"]]
+    return any(answer.exchange.before(exchange) and snippet["quote"] in answer["text"] for answer in answers)
 
 
 contract = Mumo()

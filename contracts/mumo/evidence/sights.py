@@ -8,6 +8,7 @@ from troth.history import Span
 from troth.jsontext import Json
 
 from ..names import LIST, PROGRESS, ROUNDS, SESSION, session_of
+from .order import grouped
 from .writes import creations, writes
 
 UNFINISHED = ("absent", "queued", "streaming")
@@ -106,6 +107,17 @@ def round_lists(history: History) -> list[tuple[Sight, list[Sight]]]:
 @derived
 def session_rounds(history: History) -> list[Sight]:
     return [each for view in sessions(history) for each in rounds_of(view)]
+
+
+@derived
+def answers(history: History) -> list[Sight]:
+    return [answer for each in session_rounds(history) for answer in each.each("responses")]
+
+
+@derived
+def answers_by_model(history: History) -> dict[tuple[str, str], list[Sight]]:
+    """By session and model."""
+    return grouped(answers(history), lambda answer: (answer.session, answer["model"]))
 
 
 @derived

@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
-from troth.checking import Finding, History, derived, holds, moment
+from troth.checking import Finding, History, holds, moment
 
 from ..evidence.census import appending, counts
 from ..evidence.order import only_breach, peaks, repeats, series
 from ..evidence.sights import (
     Sight,
+    answers,
     is_working,
     outcome,
     panels,
@@ -83,11 +84,6 @@ def views_agree(history: History) -> Iterator[Finding]:
     yield from _agree_on_sessions(history)
     yield from _agree_on_rounds(history)
     yield from _agree_on_outcomes(history)
-
-
-@derived
-def answers(history: History) -> list[Sight]:
-    return [answer for each in session_rounds(history) for answer in each.each("responses")]
 
 
 def _latest_round(session: Sight) -> tuple[str, int]:

@@ -6,6 +6,7 @@ from ..evidence.conditions import server_time
 from ..evidence.order import only_breach, peaks
 from ..evidence.sights import (
     Sight,
+    answers,
     lengths,
     outcome,
     polled_models,
@@ -17,7 +18,6 @@ from ..evidence.sights import (
 from ..evidence.writes import acks, creations, origins
 from ..hooks import contract
 from ..names import PROGRESS, route, schema
-from .lifecycle import answers
 
 STAGES = {"absent": 0, "queued": 1, "streaming": 2, "final": 3, "error": 3}
 SWEEPS = 130  # seconds in which the sweep, which runs about once a minute, has surely run

@@ -95,11 +95,13 @@ def retry_after_an_early_error(run: Run) -> None:
 def outlast_a_wait(run: Run) -> None:
     before = run.must(LIST).json["total"]
     reply = run.start(write(run, fault="round-slow", **WAIT))
-    # The clock may jump only once the request has arrived.
-    run.until(lambda: futures.wait([reply], 0.05).done or run.must(LIST).json["total"] > before)
-    run.advance(LONGEST_WAIT + 1)
-    futures.wait([reply], 2)
-    run.advance(LONGEST_WAIT)
+    try:
+        # The clock may jump only once the request has arrived.
+        run.until(lambda: futures.wait([reply], 0.05).done or run.must(LIST).json["total"] > before)
+        run.advance(LONGEST_WAIT + 1)
+    finally:  # a run that is stopped must not be left waiting either
+        futures.wait([reply], 2)
+        run.advance(2 * LONGEST_WAIT)
     if (answer := reply.result()).ok:
         read_all(run, session_in(answer))
 

@@ -12,7 +12,7 @@ from .steps import A_ROUND, SPEND, attempt, commit, session_in, write
 THREAD = Made("thread")
 PAUSES = [A_ROUND, 0, 0.6]  # seconds before a request: the round has ended, is starting or is under way
 READS = [None, SESSION, PROGRESS]  # what is read after it
-OPTIONS: list[Json] = [{}, {"moderator_name": "Moderator"}, {"takeaway": True}]
+OPTIONS: list[Json] = [{}, {"takeaway": True}]
 SPOILERS: list[Json] = [{"prompt": " "}, {"moderator_name": "x" * 101}, {"improvement_consent": False}]
 LATER = "replay-* request-reads-back rounds-are-consecutive one-round-at-a-time"
 
@@ -30,15 +30,14 @@ class Thread:
 )
 def create(run: Run, options: Json, second: bool) -> Thread:
     owner = "other" if second and run.can("key:other") else "key"
-    ack = commit(run, None, options, once=run.uuid(), key=owner)
+    ack = commit(run, None, _named(run, options), once=run.uuid(), key=owner)
     return Thread(session_in(ack), owner, [ack])
 
 
 @contract.move(needs=SPEND, proves=LATER, thread=THREAD, pause=PAUSES, options=OPTIONS, then=READS)
 def append(run: Run, thread: Thread, pause: float, options: Json, then: str | None) -> None:
     _pause(run, pause)
-    named = {"moderator_name": f"Moderator {len(run.exchanges)}"} if "moderator_name" in options else {}
-    _append(run, thread, options | named)
+    _append(run, thread, _named(run, options))
     _read(run, thread, then)
 
 
@@ -110,6 +109,8 @@ def share(run: Run, thread: Thread, times: int, then: str | None) -> None:
     needs="key:other", proves="foreign-session-hidden", thread=THREAD, view=[SESSION, PROGRESS, ROUNDS]
 )
 def pry(run: Run, thread: Thread, view: str) -> None:
+    if view == PROGRESS and not thread.etag:
+        _read(run, thread, view)  # so that the stranger has a true validator to offer
     stranger = "key" if thread.owner == "other" else "other"
     run.call(view, id=thread.id, key=stranger, headers={"If-None-Match": thread.etag})
 
@@ -123,6 +124,11 @@ def survey(run: Run, query: Json) -> None:
 def replay_much_later(run: Run, thread: Thread, hours: int) -> None:
     run.advance(hours * 3600)
     run.repeat(thread.writes[-1])
+
+
+def _named(run: Run, options: Json) -> Json:
+    """Each name is new, so that a session shows which write it last heeded."""
+    return options | {"moderator_name": f"Moderator {len(run.exchanges)}"}
 
 
 def _pause(run: Run, seconds: float) -> None:

@@ -1,3 +1,4 @@
-from support.seeding import Defects
+from . import artifacts, lifecycle, lists, money, polling, refusals, replays, searched, writes  # noqa: F401
+from .seeds import defects
 
-defects = Defects("mumo")
+__all__ = ["defects"]

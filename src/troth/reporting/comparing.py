@@ -28,7 +28,7 @@ def read_report(path: Path) -> Report:
     if written["format"] != FORMAT:
         raise TrothError(f"{file} has format {written['format']!r:.20}, and this troth reads {FORMAT}.")
     try:
-        return msgspec.convert(written, Report)
+        return msgspec.convert(written, Report, strict=False)
     except msgspec.ValidationError as error:
         raise TrothError(f"{file} is not a report.json that troth wrote: {error}.") from None
 

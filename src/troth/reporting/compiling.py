@@ -22,7 +22,7 @@ from troth.reporting.report import (
 )
 
 MOST_EVIDENCE = 8
-MOST_CONTEXT = 5
+MOST_CONTEXT = 4
 MOST_MESSAGES = 100
 LONGEST_BODY = 12_000  # of a breach's exchanges
 LONGEST_EXAMPLE = 1500

@@ -2,7 +2,7 @@
 const search = document.getElementById("search");
 const promises = [...document.querySelectorAll(".promise")];
 const words = new Map(promises.map((each) => {
-  const parts = [each.closest(".topic").firstElementChild, ...each.querySelectorAll(":scope > summary, .contrast, .timeline code")];
+  const parts = [each.closest(".topic").firstElementChild, ...each.querySelectorAll(":scope > summary, .contrast, .exchanges summary")];
   return [each, parts.map((part) => part.textContent).join(" ").toLowerCase()];
 }));
 

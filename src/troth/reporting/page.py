@@ -24,7 +24,7 @@ from troth.spec.grammar import METHODS
 MOST_URGENT = 8  # named beside the result
 # In the order of urgency: what each standing is called, and what that means.
 STANDINGS = {
-    "broken": ("Broken", "At least one reply contradicts it. The evidence is shown with it."),
+    "broken": ("Broken", "At least one exchange contradicts it. The evidence is shown with it."),
     "stale": ("Now holds", STALE),
     "error": ("Not judged", "troth itself failed here. That says nothing about the server."),
     "known": ("Known failure", "Broken, and accepted for now with a reason. It does not fail the run."),

@@ -35,7 +35,7 @@ class Terminal:
     def say(self, *parts: str | tuple[str, str]) -> None:
         """Each part is a text, or a text with its style. None is taken for markup or for a control code."""
         pairs = [(part, "") if isinstance(part, str) else part for part in parts]
-        self._console.print(Text.assemble(*((printable(text), style) for text, style in pairs)))
+        self._console.print(Text.assemble(*((self._safe(text), style) for text, style in pairs)))
 
     @contextmanager
     def watching(self) -> Iterator[Watcher]:
@@ -102,6 +102,10 @@ class Terminal:
                 (f"  {label:>9}  ", "dim"), (text, {"expected": "green", "actual": "red"}.get(label, ""))
             )
         self.say()
+
+    def _safe(self, text: str) -> str:
+        encoding = self._console.encoding  # of a pipe, it need not be UTF-8
+        return printable(text).encode(encoding, "backslashreplace").decode(encoding)
 
     def _show_line(self, promise: PromiseReport) -> None:
         detail = plural(promise.witnesses, "witness")

@@ -1,5 +1,6 @@
 """Laying out the exchanges behind a breach on one axis."""
 
+import re
 from itertools import accumulate, pairwise
 from math import log1p
 from typing import Literal, NamedTuple
@@ -16,6 +17,11 @@ class Bar(NamedTuple):
     width: float
     ticks: list[float]  # a socket's messages
     offset: float  # in seconds from the first start
+
+    @property
+    def label(self) -> str:
+        """The start of a UUID is enough to tell it from the others."""
+        return re.sub(r"([0-9a-f]{8})-[0-9a-f-]{27}", "\\1\N{HORIZONTAL ELLIPSIS}", self.entry.summary)
 
 
 def timeline(breach: Breach) -> list[Bar]:

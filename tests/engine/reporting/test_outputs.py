@@ -1,5 +1,6 @@
 """The terminal, JUnit, the summary and the files."""
 
+import io
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -57,6 +58,14 @@ def test_hostile_text_stays_text_in_the_terminal(capsys):
 
     assert printable(HOSTILE) in text
     assert text.replace("\n", "").isprintable()
+
+
+def test_a_terminal_that_lacks_a_character_gets_it_spelled_out(monkeypatch):
+    monkeypatch.setattr("sys.stdout", output := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+
+    Terminal().say("caf\xe9 \N{SNOWMAN}")
+
+    assert output.buffer.getvalue().strip() == b"caf\xe9 \\u2603"
 
 
 def cases(made):

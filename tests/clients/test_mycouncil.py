@@ -9,7 +9,7 @@ from mcp.shared.memory import create_connected_server_and_client_session
 from mycouncil.client import MyCouncilClient, MyCouncilError
 from mycouncil.server import mcp
 
-from support.documents import docx, pdf, words_of_pdf
+from support.attachments import docx, pdf, words_of_pdf
 
 QUESTION = "Should we move billing to Postgres?"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from support.documents import words_of_pdf
+from support.attachments import words_of_pdf
 
 RETRIEVAL = {"search_url": "https://search.example.com/v1", "token": "s3cret"}
 

@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from support.documents import docx, pdf, zipped
+from support.attachments import docx, pdf, zipped
 
 PART = b'--b\r\nContent-Disposition: form-data; name="content"\r\n\r\nWhy?\r\n'
 FILE = b'--b\r\nContent-Disposition: form-data; name="files"; filename="%s"\r\n\r\n'

@@ -8,11 +8,10 @@ from .boards import NO_MODELS, listed_ids
 from .hooks import contract
 from .money import SUBSCRIPTION, TOPUP
 from .scenarios import ANY_ERROR, ANY_STREAM
-from .staged import CREDITS, MONEY, PLENTY, look
+from .staged import CREDITS, FAULTS, MONEY, PLENTY, look
 
 BOARDS = ["two", "one", "default", "repeated", "with an unknown id"]
 MODES = ["side_by_side", "synthesis", None]
-FAULTS = ["model-fails", "synthesizer-fails", "all-models-fail", "model-falls-back", "internal-error"]
 EITHER = [False, True]
 
 

@@ -11,6 +11,7 @@ from .money import BUCKETS, PROMOTIONAL, SUBSCRIPTION, TOPUP
 from .scenarios import ANY_ERROR
 
 CREDITS = f"{SPEND} {BALANCE} " + " ".join(f"setting:{name}" for name in BUCKETS)
+FAULTS = ["model-fails", "synthesizer-fails", "all-models-fail", "model-falls-back", "internal-error"]
 PLENTY = 10_000
 MONEY = "charge-is-authoritative spend-order"
 
@@ -21,45 +22,45 @@ def look(run: Run, account: str = "test") -> None:
         run.view(account)
 
 
-def fail_both_ways(run: Run, fault: str, *modes: str) -> None:
-    look(run)
-    for mode in modes:
-        for stream in (False, True):
-            ask(run, pair(run, mode=mode, stream=stream), fault=fault)
-            look(run)
+def fail_both_ways(run: Run, fault: str, mode: str = "synthesis") -> None:
+    for stream in (False, True):
+        ask(run, pair(run, mode=mode, stream=stream), fault=fault)
 
 
 @contract.scenario(
-    proves=f"model-failure-* failed-work-refunded fallback-slug complete-ends-a-model {MONEY}",
-    needs=f"{SPEND} fault:model-fails",
+    proves="model-failure-* failed-work-refunded complete-ends-a-model", needs=f"{SPEND} fault:model-fails"
 )
 def lose_a_model(run: Run) -> None:
-    run.together(*(prepare(run, pair(run, mode=mode)) for mode in ("synthesis", "side_by_side")))
-    fail_both_ways(run, "model-fails", "synthesis", "side_by_side")
+    for mode in ("synthesis", "side_by_side"):
+        ask(run, pair(run, mode=mode))
+        fail_both_ways(run, "model-fails", mode)
 
 
-@contract.scenario(proves=f"all-failed {MONEY}", needs=f"{SPEND} fault:all-models-fail")
+@contract.scenario(proves="all-failed", needs=f"{SPEND} fault:all-models-fail")
 def lose_every_model(run: Run) -> None:
-    fail_both_ways(run, "all-models-fail", "synthesis")
+    fail_both_ways(run, "all-models-fail")
 
 
 @contract.scenario(
-    proves=f"synthesizer-failure error-then-done synthesis-failure-is-announced {MONEY}",
+    proves="synthesizer-failure error-then-done synthesis-failure-is-announced",
     needs=f"{SPEND} fault:synthesizer-fails",
 )
 def lose_the_synthesizer(run: Run) -> None:
     ask(run, pair(run, mode="side_by_side"))
-    fail_both_ways(run, "synthesizer-fails", "synthesis")
+    fail_both_ways(run, "synthesizer-fails")
 
 
-@contract.scenario(proves="fallback-slug", needs=f"{SPEND} {BALANCE} fault:model-falls-back")
+@contract.scenario(proves="fallback-slug", needs=f"{SPEND} accounts fault:model-falls-back")
 def fall_back(run: Run) -> None:
-    fail_both_ways(run, "model-falls-back", "side_by_side")
+    run.view()  # for the slugs and their fallbacks
+    fail_both_ways(run, "model-falls-back")
+    if run.can("fault:model-fails"):
+        ask(run, cheap(run), fault="model-fails")
 
 
 @contract.scenario(proves=f"error-then-done {ANY_ERROR}", needs=f"{SPEND} fault:internal-error")
 def fail_inside(run: Run) -> None:
-    fail_both_ways(run, "internal-error", "synthesis")
+    fail_both_ways(run, "internal-error")
 
 
 @contract.scenario(proves=ANY_ERROR, needs=f"{SPEND} fault:status-409 fault:status-500")
@@ -80,10 +81,14 @@ def wait_for_a_model_that_hangs(run: Run) -> None:
 
 
 @contract.scenario(proves=MONEY, needs=f"{SPEND} {BALANCE}")
-def pay_for_calls_at_once(run: Run) -> None:
+def pay_for_work_of_every_kind(run: Run) -> None:
     run.view()
     run.together(*(prepare(run, question(run, size)) for size in (1, 2, 3, 2)))
     run.view()
+    for number, fault in enumerate(FAULTS):
+        if run.can(f"fault:{fault}"):
+            ask(run, question(run, 2, stream=not number % 2), fault=fault)
+            run.view()
 
 
 @contract.scenario(proves=f"{MONEY} insufficient-credits refusals-are-free {ANY_ERROR}", needs=CREDITS)

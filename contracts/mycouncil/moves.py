@@ -1,15 +1,25 @@
-"""The state machine. A conversation is touched only once it is complete: the page is silent on the rest."""
+"""The state machine. It has few moves with many choices, so that a walk soon returns to the same thing.
+
+A conversation is touched only once it is complete: the page is silent on one that is not.
+"""
+
+from typing import NamedTuple
 
 from troth.checking import Made, Run, Unmet
 
 from . import steps
 from .documents import documents
 from .hooks import contract
+from .scenarios import ANY_JOB, READS
+from .staged import MODE, ROUNDS
 from .steps import COUNT, KEYS, QUESTION, SHARE, SPEND, MemberKey, Started
 
-EITHER = [False, True]
-READS = ["getJob", "exportPdf", "exportTxt"]
 PAUSE = 2  # seconds before the first poll, which is enough for a quick job to need no second one
+
+
+class Link(NamedTuple):
+    work: Started
+    url: str
 
 
 def completed(run: Run, work: Started) -> Started:
@@ -20,75 +30,70 @@ def completed(run: Run, work: Started) -> Started:
     return work
 
 
-@contract.move(makes="debate", proves="job-* ocr-* auto-config-only-*", needs=SPEND, files=EITHER)
-def start_a_debate(run: Run, files: bool) -> Started:
-    return steps.start(run, files=list(documents()) if files else None)
+@contract.move(makes="debate", proves=ANY_JOB, needs=SPEND, kind=["plain", "with files", "doomed"])
+def start_a_debate(run: Run, kind: str) -> Started:
+    files = list(documents()) if kind == "with files" else None
+    return steps.start(run, files=files, fault="job-fails" if kind == "doomed" else None)
 
 
-@contract.move(makes="debate", proves="error-only-*", needs=f"{SPEND} fault:job-fails")
-def start_a_doomed_debate(run: Run) -> Started:
-    return steps.start(run, fault="job-fails")
-
-
-@contract.move(proves="job-* stages-* cost-only-*", work=Made("debate"), pause=[0, 0.3, PAUSE])
-def poll(run: Run, work: Started, pause: float) -> None:
+@contract.move(
+    proves=f"{ANY_JOB} exports-are-real foreign-work-hidden",
+    work=Made("debate"),
+    route=["getJob", *READS],
+    key=["key", "key", "other"],
+    pause=[0, 0.3, PAUSE],
+)
+def read_a_debate(run: Run, work: Started, route: str, key: str, pause: float) -> None:
     run.sleep(pause)
-    steps.poll(run, work)
+    steps.touch(run, route, work if route == "getJob" else completed(run, work), key)
 
 
-@contract.move(proves="exports-are-real job-ends-and-stays", work=Made("debate"), route=READS[1:])
-def export(run: Run, work: Started, route: str) -> None:
-    steps.touch(run, route, completed(run, work))
-    steps.poll(run, work)
+@contract.move(makes="link", proves="share-toggles", needs=SHARE)
+def share_a_new_debate(run: Run) -> Link:
+    work = completed(run, steps.start(run))
+    link = Link(work, run.must("shareConversation", conversation_id=work.conversation).get("share_url"))
+    run.fetch(link.url)
+    return link
 
 
-@contract.move(makes="shared", proves="share-toggles", needs=SHARE, work=Made("debate"))
-def share(run: Run, work: Started) -> tuple[Started, str]:
-    link = run.must("shareConversation", conversation_id=completed(run, work).conversation).get("share_url")
-    run.fetch(link)
-    return work, link
+@contract.move(proves="share-toggles", needs=SHARE, link=Made("link"), on=[False, True])
+def toggle_a_link(run: Run, link: Link, on: bool) -> None:
+    toggle = steps.touch(run, "shareConversation" if on else "unshareConversation", link.work)
+    for url in dict.fromkeys([link.url, toggle.get("share_url") or link.url]):
+        run.fetch(url)
 
 
-@contract.move(proves="share-toggles", needs=SHARE, shared=Made("shared"))
-def unshare(run: Run, shared: tuple[Started, str]) -> None:
-    steps.touch(run, "unshareConversation", shared[0])
-    run.fetch(shared[1])
+@contract.move(proves="share-toggles foreign-work-hidden", needs=f"{SHARE} key:other", link=Made("link"))
+def meddle_with_a_link(run: Run, link: Link) -> None:
+    steps.touch(run, "unshareConversation", link.work, "other")
+    run.fetch(link.url)
 
 
-@contract.move(proves="foreign-work-hidden", needs="key:other", work=Made("debate"), route=READS)
-def pry(run: Run, work: Started, route: str) -> None:
-    steps.touch(run, route, work if route == "getJob" else completed(run, work), "other")
-
-
-@contract.move(proves="foreign-work-hidden share-toggles", needs=f"{SHARE} key:other", shared=Made("shared"))
-def meddle_with_a_link(run: Run, shared: tuple[Started, str]) -> None:
-    steps.touch(run, "unshareConversation", shared[0], "other")
-    run.fetch(shared[1])
+@contract.move(proves="foreign-work-hidden", needs="key:other", link=Made("link"), route=READS)
+def pry_into_a_shared_debate(run: Run, link: Link, route: str) -> None:
+    steps.touch(run, route, link.work, "other")
 
 
 @contract.move(
     proves="council-* adversarial-* empty-quota-* standard-* advanced-costs-one quoted-* refusals-*",
     needs=COUNT,
     what=["plan", "council", "two councils", "adversarial", "bad config"],
+    rounds=[None, 2, 1, 0],
+    mode=["standard", "advanced"],
 )
-def spend_and_count(run: Run, what: str) -> None:
+def spend_and_count(run: Run, what: str, rounds: int | None, mode: str) -> None:
     config = steps.adversarial(steps.council_config(run), 2) if what == "adversarial" else None
     calls = {
         "plan": [run.prepare("autoConfig", {"content": QUESTION})],
         "two councils": [steps.debate(run)] * 2,
         "bad config": [run.prepare("startDebate", {"content": QUESTION, "config": "{"})],
     }.get(what, [steps.debate(run, config)])
+    if staged := rounds is not None and run.can([ROUNDS, MODE]):
+        run.stage(questions_remaining=rounds, autoconfig_mode=mode)
     steps.balance(run)
     steps.settle(run, "key", *(each for each in run.together(*calls) if each.operation == "startDebate"))
-
-
-@contract.move(
-    needs="setting:questions_remaining setting:autoconfig_mode",
-    rounds=[2, 1, 20],
-    mode=["standard", "advanced"],
-)
-def change_the_plan(run: Run, rounds: int, mode: str) -> None:
-    run.stage(questions_remaining=rounds, autoconfig_mode=mode)
+    if staged:
+        run.stage(questions_remaining=100)  # for the moves to come
 
 
 @contract.move(makes="key", proves="raw-key-* issued-key-*", needs=KEYS)
@@ -96,7 +101,7 @@ def issue_a_key(run: Run) -> MemberKey:
     return steps.issue(run, steps.find_team(run))
 
 
-@contract.move(proves="revoked-key-is-dead", needs=KEYS, issued=Made("key"), twice=EITHER)
+@contract.move(proves="revoked-key-is-dead", needs=KEYS, issued=Made("key"), twice=[False, True])
 def revoke_a_key(run: Run, issued: MemberKey, twice: bool) -> None:
     for _ in range(1 + twice):
         steps.revoke(run, issued)

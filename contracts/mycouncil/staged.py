@@ -79,6 +79,12 @@ def debate_an_adversarial_plan(run: Run) -> None:
     finish(run, start(run, plan(run, fault="planner-picks-adversarial").get("config")), every=0.5)
 
 
+@contract.scenario(proves="adversarial-precheck", needs=COUNT)
+def ask_for_one_round_too_many(run: Run) -> None:
+    config = council_config(run)
+    settle(run, "key", run.send(debate(run, adversarial(config, balance(run) + 1))))
+
+
 @contract.scenario(proves="adversarial-*", needs=f"{COUNT} {ROUNDS}")
 def have_just_enough_rounds(run: Run) -> None:
     config = adversarial(council_config(run), 3)

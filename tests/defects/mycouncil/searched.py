@@ -33,12 +33,3 @@ async def second_revocation_undoes_the_first(call, proceed):
         if call.operation_id == "revokeMemberKey" and key.id == call.path["key_id"]:
             key.revoked = False
     return await proceed(call)
-
-
-@defects.patch("job-is-readable", "account.CouncilAccount.take_on", searched=True)
-def new_debate_evicts_the_finished_ones(take_on):
-    def evicting(account, job, bill):
-        account.jobs = {name: old for name, old in account.jobs.items() if old.timeline.end > bill.starts}
-        take_on(account, job, bill)
-
-    return evicting

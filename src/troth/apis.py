@@ -44,12 +44,20 @@ class Api:
 
     @cached_property
     def mock(self) -> Mock:
-        return self._own("mock") or self.inferred_mock()
+        own: Mock | None = self._own("mock")
+        if own is None:
+            from troth.inferred import infer_mock
+
+            return infer_mock(self.spec)
+        return own
 
     @cached_property
     def mock_to_check(self) -> Mock:
         """As `mock`, but one that is inferred must refuse a made-up key."""
-        return self._own("mock") or self.inferred_mock(key=CHECK_KEY)
+        from troth.inferred import InferredMock
+
+        keyless = isinstance(self.mock, InferredMock) and not self.mock.key
+        return self.inferred_mock(key=CHECK_KEY) if keyless else self.mock
 
     @cached_property
     def contract(self) -> Contract:
@@ -65,9 +73,14 @@ class Api:
         return self._own("contract", "conduct") or Conduct()
 
     def inferred_mock(self, key: str | None = None, empty: bool = False) -> Mock:
-        from troth.inferred import infer_mock
+        """Its mock, with a project's overrides, but accepting only this key or making nothing up."""
+        from troth.inferred import InferredMock
 
-        return infer_mock(self.spec, key=key, empty=empty)
+        if not isinstance(self.mock, InferredMock):
+            raise TrothError(f"--key and --empty are for an inferred mock, and {self.name} has its own.")
+        changed = copy(self.mock)
+        changed.key, changed.empty = key or changed.key, empty or changed.empty
+        return changed
 
     def with_mock(self, mock: Mock) -> Api:
         """The same API with another mock, such as one with a seeded defect."""

@@ -33,6 +33,9 @@ def random_drafts(
 
     schema = trimmed(outlines_of(spec), operation, f"{seed} {operation.id}")
     values = random_values(schema, seed, count, time_left)
+    for path in (each.get("path", {}) for each in values):
+        # Servers and proxies disagree on whether an escaped slash divides a path.
+        path |= {name: each.replace("/", "-") for name, each in path.items() if isinstance(each, str)}
     return [replace(_draft(spec, operation, Inputs(**each)), random=True) for each in values]
 
 

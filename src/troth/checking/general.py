@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial, update_wrapper
 
+from troth.checking.causes import blame, cause_of
 from troth.checking.contract import Contract, Promise
 from troth.checking.doubts import may_accept, may_refuse
 from troth.checking.findings import Finding, holds
@@ -79,7 +80,7 @@ def headers_match_schema(contract: Contract, history: History) -> Iterator[Findi
 def no_server_error(contract: Contract, history: History) -> Iterator[Finding]:
     """No request gets a 5xx or no reply, save a documented passing failure that does not recur."""
     unlucky = []
-    failing = {each.operation for each in history.unsettled() if each.valid}
+    culprit = blame(history)
     for exchange in history:
         if exchange.logged or not _demanded(history, exchange) or contract.is_staged(history, exchange):
             continue
@@ -90,11 +91,7 @@ def no_server_error(contract: Contract, history: History) -> Iterator[Finding]:
             unlucky.append(exchange)
         elif exchange.status:
             actual = f"status {exchange.status}"
-            # Where only invalid input brings it on, that is the cause, whichever operation takes it.
-            problems = [] if exchange.operation in failing else exchange.inputs.problems
-            cause = (
-                f"{actual} for {_cause(problems[0])}" if problems else f"{actual} from {exchange.operation}"
-            )
+            cause = f"{actual} {culprit(exchange)}"
             yield holds(exchange.status < 500, "a status below 500", actual, exchange, cause=cause)
     # A recording may lack the successes between the failures.
     for failures in _recurring(history, unlucky) if history.complete else ():
@@ -117,7 +114,7 @@ def invalid_input_refused(contract: Contract, history: History) -> Iterator[Find
                 f"a 4xx, since {problems[0]}",
                 f"status {exchange.status}",
                 exchange,
-                cause=_cause(problems[0]),
+                cause=cause_of(problems[0]),
             )
 
 
@@ -192,14 +189,9 @@ def _shape_findings(exchange: Exchange, problems: list[Problem], checked: bool) 
     for problem in problems:
         field = ".".join(map(str, problem.field))
         expected = "JSON" if problem.kind == "syntax" else f"what the schema's `{problem.kind}` allows"
-        yield holds(False, expected, str(problem), exchange, field=field, cause=_cause(problem))
+        yield holds(False, expected, str(problem), exchange, field=field, cause=cause_of(problem))
     if checked and not problems:
         yield holds(True, "", "", exchange)
-
-
-def _cause(problem: Problem) -> str:
-    names = [name for name in problem.field if isinstance(name, str)]
-    return " ".join([problem.where, *names[-1:], problem.kind])
 
 
 def _is_excused(contract: Contract, history: History, exchange: Exchange) -> bool:

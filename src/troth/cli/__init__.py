@@ -12,6 +12,7 @@ from troth.cli.diff import diff
 from troth.cli.drift import drift
 from troth.cli.listing import list_
 from troth.cli.mock import mock
+from troth.cli.new import new
 from troth.cli.proxy import proxy
 from troth.errors import TrothError, printable
 
@@ -28,7 +29,7 @@ class Troth(click.Group):
 
 @click.group(
     cls=Troth,
-    commands=[check, audit, proxy, mock, list_, diff, drift],
+    commands=[check, audit, proxy, mock, new, list_, diff, drift],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, message="troth %(version)s")

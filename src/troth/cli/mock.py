@@ -29,8 +29,8 @@ from troth.cli.options import FILE, complete_api, finding_apis, listening, split
     callback=split_commas,
     help="Serve another legal reading of the document.",
 )
-@click.option("--key", help="For a bare document: accept this credential alone.")
-@click.option("--empty", is_flag=True, help="For a bare document: an id that was never created is 404.")
+@click.option("--key", help="For an inferred mock: accept this credential alone.")
+@click.option("--empty", is_flag=True, help="For an inferred mock: an id that was never created is 404.")
 @click.option(
     "--control-token", envvar="TROTH_CONTROL_TOKEN", show_envvar=True, help="Guards the control API."
 )

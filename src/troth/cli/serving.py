@@ -6,6 +6,7 @@ import secrets
 import shlex
 import signal
 import socket
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,11 @@ from troth.serving.server import CONTROL, MockServer, bind, raise_file_limit, tl
 from troth.serving.world import Conditions, Pace
 from troth.serving.worlds import Worlds
 from troth.spec import Request
+
+if sys.platform == "win32":
+    from asyncio import run as run_loop
+else:
+    from uvloop import run as run_loop
 
 USUAL_PORT = 4010
 MOST_FLAWS = 20
@@ -75,7 +81,7 @@ def serve(
             click.echo("The document changed, so the mock starts afresh.")
 
     with suppress(KeyboardInterrupt):
-        asyncio.run(run(worlds))
+        run_loop(run(worlds))
 
 
 def listen_on(host: str, port: int | None) -> socket.socket:
@@ -94,11 +100,7 @@ def until_stopped() -> asyncio.Task[object]:
 
 
 def _mock_of(api: Api, key: str | None, empty: bool) -> Mock:
-    if key is None and not empty:
-        return api.mock
-    if api.package:
-        raise TrothError(f"--key and --empty are for a bare document, and {api.name} has a mock of its own.")
-    return api.inferred_mock(key, empty)
+    return api.inferred_mock(key, empty) if key or empty else api.mock
 
 
 async def _reloaded(api: Api, worlds: Worlds, load: Callable[[Api], Worlds]) -> Worlds:

@@ -60,7 +60,11 @@ def fields_of(collection: Collection, action: Action, value: Json = None) -> Ite
             if isinstance(inner, dict) or (inner is None and "object" in one.types):
                 yield from walk(here, one, other, inner) if len(here) < _DEEPEST else ()
             else:
-                simple = declared and not (one.first("format") and "string" in one.types)
+                simple = (
+                    declared
+                    and _always_has(shown, name)
+                    and not (one.first("format") and "string" in one.types)
+                )
                 yield Field(here, one, other, simple and (careful or is_describing(here)))
 
     return walk((), request, resource, value)
@@ -86,6 +90,12 @@ def expected(collection: Collection, action: Action, write: Exchange) -> dict[Pl
 
 def differences(wanted: dict[Place, Json], resource: Json) -> list[Place]:
     return [place for place, value in wanted.items() if not _shows(pluck(resource, place), value)]
+
+
+def _always_has(outline: Outline, name: str) -> bool:
+    """Of a union, a resource may be an alternative that lacks the field."""
+    branches = [each for each in outline.choice[1] if each.allowed != ("null",)] if outline.choice else []
+    return name in outline.own or (bool(branches) and all(name in each.properties for each in branches))
 
 
 def _is_servers(name: str) -> bool:

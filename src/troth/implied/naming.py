@@ -10,7 +10,6 @@ from troth.structure import Outline, Unsatisfiable, sample
 
 PREFIX = "troth"
 _SAMPLED = re.compile(r"[A-Za-z]{3,}[ .-][A-Za-z]{3,}(@example\.com)?")
-_LONG = 12  # characters, from which two keys are not the same by accident
 
 
 def fresh(run: Run, outline: Outline, name: str = "") -> Json:
@@ -24,12 +23,13 @@ def fresh(run: Run, outline: Outline, name: str = "") -> Json:
     candidates: list[Json] = [*texts, number]
     with suppress(Unsatisfiable):
         made = sample(outline, str(unique), role="request", name="id", examples=False)
-        candidates += [made] if is_long(made) and not outline.values else []
+        candidates += [made] if len(str(made)) >= 16 and not outline.values else []
     return next((each for each in candidates if outline.accepts(each, "request")), None)
 
 
 def is_long(key: Json) -> bool:
-    return len(str(key)) >= _LONG
+    """Whether it is too unlikely to be the key of something else by accident."""
+    return len(str(key)) >= (15 if str(key).isdecimal() else 8)
 
 
 def made_unique(run: Run, outline: Outline, name: str, value: Json) -> Json:

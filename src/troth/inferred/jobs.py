@@ -54,7 +54,7 @@ def staged(
         own = {*words(name)}
         if name == lifecycle.place[0]:
             continue
-        if is_moment(name) and (word := next(iter(own & _TIMES.keys()), None)):
+        if is_moment(name) and (word := next((each for each in words(name) if each in _TIMES), None)):
             changed[name] = _time(_TIMES[word], timeline, now)
         elif own & _TROUBLE and not outline.types & {"integer", "boolean"}:
             changed[name] = _trouble(outline) if stage == "failed" else BLANK

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable
 from functools import partial
 from typing import Any
+from urllib.parse import quote, unquote
 
 from troth.errors import TrothError, unknown
 from troth.inferred import conditions, jobs, preferences
@@ -21,6 +22,7 @@ from troth.serving.faults import Fault
 from troth.serving.mock import Handler
 from troth.spec import Operation, Problem, Spec
 from troth.spec.document import Part
+from troth.spec.routing import route_of
 from troth.spec.security import Scheme
 from troth.structure import Structure, Unsatisfiable, infer_structure
 from troth.structure.bodies import main_part
@@ -98,6 +100,8 @@ class InferredMock(Mock):
         return InferredAccount(world, name, self.balance)
 
     def populate(self, world: World) -> None:
+        # With the world, since the overrides of a copied mock still call the original.
+        world.shared(Store).empty = self.empty
         if self.key:
             world.credentials.clear()
             world.keys = {"key": world.add_key("test", self.key)}
@@ -185,7 +189,7 @@ class InferredMock(Mock):
         return self._meet(call.world.spec)[0]
 
     def _resources(self, call: Call) -> Resources:
-        return Resources(self._structure(call), call, _operation_of(call), self.empty)
+        return Resources(self._structure(call), call, _operation_of(call))
 
 
 class _Usual(Refusal):
@@ -210,5 +214,7 @@ def _first_request(structure: Structure) -> str:
         if operation.method == "GET"
         and not any(p.required or p.where == "path" for p in operation.parameters)
     ]
+    first = list(spec.schemes.values())[:1]  # the one whose credential is shown with it
+    easy = [operation for operation in easy if not operation.secured or first in operation.security]
     easy.sort(key=lambda operation: operation.id not in structure.actions)
-    return spec.base_path + easy[0].path if easy else ""
+    return quote(unquote(spec.base_path + route_of(easy[0].path))) if easy else ""

@@ -22,12 +22,12 @@ STARTING_ITEMS = 3
 class Resources:
     """The store as one request sees it."""
 
-    def __init__(self, structure: Structure, call: Call, operation: Operation, empty: bool) -> None:
+    def __init__(self, structure: Structure, call: Call, operation: Operation) -> None:
         self.call = call
         self.store = call.world.shared(Store)
         self._structure = structure
         self._operation = operation
-        self._empty = empty
+        self._empty = self.store.empty
         segments = map(VARIABLE.findall, route_of(operation.path).removesuffix(".{format}").split("/"))
         self._values = tuple(
             "/".join(key_text(call.path.get(n)) for n in names) for names in segments if names

@@ -34,6 +34,7 @@ class Shelf:
 
 class Store:
     def __init__(self) -> None:
+        self.empty = False  # whether nothing is to be made up
         self._shelves: dict[Collection, dict[Scope, Shelf]] = {}
         self._numbers = Counter[Collection]()
         self._size = 0

@@ -11,10 +11,11 @@ from troth.structure.names import find, words
 from troth.structure.scalars import Moment
 from troth.structure.vocabulary import is_moment
 
+_DEEPEST_MERGE = 100  # below this a value replaces the old one, or a deep patch would exhaust the stack
 _CREATED = {"created", "creation", "create", "inserted", "queued", "submitted"}
 _UPDATED = {"updated", "update", "modified"}
 _FILE_FIELDS = {
-    "filename": ("filename", "filename", "originalfilename"),
+    "filename": ("filename", "originalfilename"),
     "size": ("size", "bytes", "sizebytes", "filesize", "contentlength"),
     "type": ("contenttype", "mimetype", "mediatype"),
 }
@@ -87,11 +88,11 @@ def changes(call: Call, action: Action, record: Record) -> dict[str, Json]:
     }
 
 
-def _merged(old: Json, new: Json, nothing: Json) -> Json:
-    if not isinstance(new, dict):
+def _merged(old: Json, new: Json, nothing: Json, depth: int = 0) -> Json:
+    if not isinstance(new, dict) or depth > _DEEPEST_MERGE:
         return nothing if new is None else new
     old = old if isinstance(old, dict) else {}
-    merged = old | {name: _merged(old.get(name), value, nothing) for name, value in new.items()}
+    merged = old | {name: _merged(old.get(name), value, nothing, depth + 1) for name, value in new.items()}
     return {name: value for name, value in merged.items() if value is not BLANK}
 
 

@@ -1,4 +1,5 @@
 import json
+from copy import copy
 
 import pytest
 from httpx_sse import EventSource
@@ -139,3 +140,11 @@ def test_an_override_of_no_operation_is_an_error(serve):
     mock.operation("createJobs")(lambda call, account: Reply(200))
     with pytest.raises(TrothError, match="Did you mean 'createJob'"):
         serve(JOBS, mock)
+
+
+def test_an_empty_copy_is_empty_inside_its_overrides_too(serve):
+    mock = InferredMock()
+    mock.operation("getJob")(lambda call, account: mock.inferred(call))
+    emptied = copy(mock)
+    emptied.empty = True
+    assert [serve(JOBS, each).get("/jobs/a").status_code for each in (mock, emptied)] == [200, 404]

@@ -196,3 +196,10 @@ def test_a_reply_without_state_echoes_only_what_its_schema_names(serve):
         "/login", json={"user": {"email": "e", "password": "p"}}
     )
     assert user.json() == {"user": {"email": "e", "token": user.json()["user"]["token"]}}
+
+
+def test_a_very_deep_patch_is_taken(serve):
+    box, kind = obj(free={}), "application/merge-patch+json"
+    client = serve({"GET /boxes/{id}": op(box), "PATCH /boxes/{id}": op(box, box, 200, kind)})
+    deep = '{"free":' * 600 + "1" + "}" * 600
+    assert client.patch("/boxes/a", content=deep, headers={"content-type": kind}).status_code == 200

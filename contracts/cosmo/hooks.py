@@ -50,11 +50,10 @@ class Cosmo(Contract):
 
     def shape(self, run: Run, draft: Draft, stock: Mapping[str, Json]) -> None:
         operation, body = draft.operation.id, draft.body
-        if draft.valid or operation in (DIAL, REVOKE):
-            super().shape(run, draft, stock)
+        super().shape(run, draft, stock)
         if operation == IMPORT and run.can("key:user_token"):
             draft.key = "user_token"
-        if not (draft.valid and isinstance(body, dict)):
+        if not isinstance(body, dict):
             return
         if operation == IMPORT:
             dated = bundle(long_ago(run), audio="audio_wav_base64" in body)
@@ -71,10 +70,11 @@ class Cosmo(Contract):
         owner = _developer(run, exchange)
         if exchange.operation == MINT and (token := exchange.get("token_id")):
             run.made("token", token, run.prepare(REVOKE, token_id=token, key=owner))
-        elif exchange.operation in (*STARTS, IMPORT) and (
-            session := exchange.get("session_id") or exchange.get("id")
-        ):
-            run.made("session", session, run.prepare(DELETE, session_id=session, key=owner))
+        session = exchange.get("id" if exchange.operation == IMPORT else "session_id")
+        if exchange.operation in (*STARTS, IMPORT) and session:
+            # The document does not say that a key sees what its end users and its members make.
+            own = exchange.account is not None
+            run.made("session", session, run.prepare(DELETE, session_id=session, key=owner), visible=own)
 
     def keeps_rules(self, history: History, exchange: Exchange) -> bool:
         operation, sent = exchange.operation, exchange.sent

@@ -1,10 +1,9 @@
-"""The promises by topic. Importing a module registers its promises."""
+"""The promises by topic. Importing a module registers its promises, in the order of the report."""
 
-# isort: off
-from . import errors, access, tokens, starting, dialling, records, usage, recordings
-from . import opening, turns, tools, framing, endings
+from importlib import import_module
 
-__all__ = [
-    *("errors", "access", "tokens", "starting", "dialling", "records", "usage", "recordings"),
-    *("opening", "turns", "tools", "framing", "endings"),
-]
+_HTTP = ("errors", "access", "tokens", "starting", "dialling", "records", "usage", "recordings")
+_LIVE = ("opening", "turns", "tools", "framing", "endings")
+
+for _topic in (*_HTTP, *_LIVE):
+    import_module(f".{_topic}", __name__)

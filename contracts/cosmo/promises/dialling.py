@@ -69,7 +69,7 @@ def dial_caller_id(history: History) -> Iterator[Finding]:
 
 @contract.promise("dial-gates", cites=DIALLING)
 def dial_gates(history: History) -> Iterator[Finding]:
-    """No call is placed while the workspace has phone calls switched off, or has no minutes left this week."""
+    """No call is placed while phone calls are switched off, or once the week's minutes are spent."""
     for dial in (each for each in history.of(DIAL) if each.valid):
         if staged(history, dial, "phone_calls_enabled") is False:
             yield from refusal(dial, (400, 402, 403), "phone calls are off")

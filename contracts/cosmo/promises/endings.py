@@ -8,6 +8,7 @@ from ..hooks import contract
 from ..views.conversations import ANSWERED, CAP, SPEECH, Conversation, Event, conversations, squeezed
 from ..views.sessions import Session, sessions
 from ..views.staging import staged
+from .evidence import was_cut
 from .opening import LIVE, is_predictable
 from .recordings import may_store
 
@@ -20,7 +21,7 @@ CROSSING = 1  # seconds in which two messages may pass each other on the way
     "silence-hooks", cites=[schema("SilenceTimeout"), schema("UserSpeechTimeoutEvent")], topic=LIVE
 )
 def silence_hooks(history: History) -> Iterator[Finding]:
-    """A hook fires once its silence has passed, as often as its count and reset mode allow, and `end_call` hangs up."""
+    """A hook fires after its silence, as often as its count and reset mode allow, and `end_call` hangs up."""
     for talk in conversations(history):
         socket, hooks = talk.exchange, objects(dig(talk.config, "agent.hooks"))
         for event in talk.all(FIRED):
@@ -38,7 +39,9 @@ def silence_hooks(history: History) -> Iterator[Finding]:
                 yield holds(False, "the end of the session after end_call", "it went on", socket)
         # An event does not name its hook, so two that look alike cannot be followed.
         looks = [_look(hook) for hook in hooks]
-        for hook in (each for each in hooks if talk.ready and looks.count(_look(each)) == 1):
+        for hook in (
+            each for each in hooks if talk.ready and talk.is_two_sided and looks.count(_look(each)) == 1
+        ):
             yield from _firings(talk, hook)
 
 
@@ -48,7 +51,7 @@ def silence_hooks(history: History) -> Iterator[Finding]:
     topic=LIVE,
 )
 def cap_warns_then_ends(history: History) -> Iterator[Finding]:
-    """A session is warned as its cap nears, and is cut off at the cap for the reason that the warning gave."""
+    """A session is warned as its cap nears, and is cut off at the cap for the same reason."""
     for talk in conversations(history):
         socket, ready, ended = talk.exchange, talk.ready, talk.first("session-ended")
         if not ready or not (cap := ready.get("max_session_seconds")) or talk.first("malformed"):
@@ -79,7 +82,7 @@ def cap_warns_then_ends(history: History) -> Iterator[Finding]:
     "end-completes-session", cites=[schema("ClientEnd"), schema("SessionRecord", "status")], topic=LIVE
 )
 def end_completes_session(history: History) -> Iterator[Finding]:
-    """When the client ends a session the server closes it, records it as completed, and keeps what was said."""
+    """A session that the client ends is closed, recorded as completed, and keeps what was said."""
     for talk in conversations(history):
         socket, end, session = talk.exchange, talk.first("end"), sessions(history)[talk.session_id]
         if (
@@ -123,12 +126,8 @@ def fatal_error_ends_session(history: History) -> Iterator[Finding]:
         for swap in talk.all("reconnecting"):
             if talk.alive_until > swap.at or talk.first(ANSWERED, after=swap):
                 yield holds(True, "", "", socket)
-            elif (
-                not fatal and talk.was_cut(swap.at - CROSSING, swap.at) and session.doomed_from > socket.ended
-            ):
-                yield holds(
-                    False, "a session that goes on after `reconnecting`", "the server closed it", socket
-                )
+            elif not fatal and was_cut(history, talk, swap.at - CROSSING, swap.at):
+                yield holds(False, "a session that outlasts `reconnecting`", "the server closed it", socket)
 
 
 def _recorded_as(session: Session, event: Event, wanted: str, socket: Exchange) -> Iterator[Finding]:
@@ -138,7 +137,7 @@ def _recorded_as(session: Session, event: Event, wanted: str, socket: Exchange) 
 
 
 def _kept(talk: Conversation, read: Exchange) -> Iterator[Finding]:
-    """Typed text may be stored among the user's lines, and a turn that was cut short among the assistant's."""
+    """Typed text may be stored too, and so may a turn that was cut short."""
     for role in ("assistant", "user"):
         stored = "".join(squeezed(line["text"]) for line in read.json if line["role"] == role)
         events, place = talk.all(f"{role.upper()} transcript"), 0

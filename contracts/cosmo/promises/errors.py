@@ -16,7 +16,7 @@ _TAGS = ("type", "kind", "provider")
 
 @contract.promise("error-shapes", cites=[schema("ErrorEnvelope"), schema("ErrorBody", "type")])
 def error_shapes(history: History) -> Iterator[Finding]:
-    """A refused credential gets a bare `detail`, and any other failure gets `error` with one of three types."""
+    """A 401 has a bare `detail`, and any other failure has `error` with one of three types."""
     for each in history.of():
         status = each.status or 0
         unrouted = each.operation in ("", CONNECT) or (each.operation == WS_START and status in NO_ROUTE)
@@ -86,7 +86,7 @@ def _validation_errors(history: History) -> Iterator[Exchange]:
 
 
 def _leads_to(place: Json, problem: Problem) -> bool:
-    """A path may also name the part of the request and the member of a union. A bad tag is its union's fault."""
+    """A path may also name the request's part and a union's member. A bad tag is laid at its union."""
     wanted = problem.field[:-1] if problem.field[-1] in _TAGS else problem.field
     steps = map(str, place if isinstance(place, list) else ())
     return all(str(step) in steps for step in wanted)

@@ -4,10 +4,12 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from troth.checking import Exchange, Finding, History, holds
+from troth.checking import Exchange, Finding, History, dig, holds
 
-from ..api import DELETE, DIAL, GET, IMPORT, PAGE, READS, STARTS
+from ..api import DELETE, DIAL, GET, IMPORT, PAGE, READS, STARTS, objects
 from ..views.callers import Caller, caller_of
+from ..views.configs import tool_names
+from ..views.conversations import CAP, Conversation
 from ..views.sessions import Session, listed, pages, sessions
 
 Outsider = Callable[[Caller, Caller], bool]  # of a caller, and of a session's owner
@@ -78,6 +80,23 @@ def left_no_session(
         strays = sorted(name for name in new if not sessions(history)[name].made)
         finding = holds(not strays, "no session that nobody started", strays, after, request, before)
         yield finding, history.during(before, after) if strays else []
+
+
+def was_cut(history: History, talk: Conversation, begin: float, end: float) -> bool:
+    """Whether the server hung up right after this span, with no other cause in sight."""
+    socket, hooks = talk.exchange, objects(dig(talk.config, "agent.hooks"))
+    staged = {*socket.faults, *(talk.start.faults if talk.start else ())} - {"reconnecting"}
+    explained = (
+        staged
+        or talk.first("end", "session-ending-soon")
+        or "end_call" in [*tool_names(talk.config), *(dig(hook, "action.type") for hook in hooks)]
+        or any(each.get("code") == "upstream_disconnect" for each in talk.all("error"))
+        or sessions(history)[talk.session_id].doomed_from < socket.ended
+        # Another client may have deleted it.
+        or any(each.get("reason") == CAP or not history.exclusive for each in talk.all("session-ended"))
+    )
+    closed = socket.closed_by == "server" and begin < socket.ended < end + 2
+    return closed and talk.alive_until < end and not explained
 
 
 def _survival(history: History, session: Session, deletion: Exchange) -> Iterator[Finding]:

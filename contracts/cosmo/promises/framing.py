@@ -6,6 +6,7 @@ from ..api import PATIENCE, TRANSCRIPT, schema
 from ..hooks import contract
 from ..views.conversations import ANSWERED, Conversation, Event, conversations, kind_of
 from ..views.sessions import sessions
+from .evidence import was_cut
 from .opening import LIVE
 from .turns import answer_to
 
@@ -32,7 +33,7 @@ def ping_pong(history: History) -> Iterator[Finding]:
     "envelopes-reassemble", cites=[schema("ClientEnvelope"), schema("ServerEnvelope")], topic=LIVE
 )
 def envelopes_reassemble(history: History) -> Iterator[Finding]:
-    """A message cut into numbered chunks, even through a character, counts as the whole one in either direction."""
+    """A message cut into numbered chunks, even through a character, counts as the whole one both ways."""
     for talk in conversations(history):
         socket = talk.exchange
         for envelope in talk.envelopes:
@@ -67,13 +68,8 @@ def bad_message_is_survivable(history: History) -> Iterator[Finding]:
                 yield holds(mild, "a non-fatal invalid_message", reply.json, socket)
             if talk.alive_until > bad.at:
                 yield holds(True, "", "", socket)
-            elif (
-                small
-                and talk.was_cut(bad.at, bad.at)
-                and (history.exclusive or not talk.first("session-ended"))
-            ):
-                if sessions(history)[talk.session_id].doomed_from > socket.ended:
-                    yield holds(False, "a session that goes on", "the server closed it", socket)
+            elif small and was_cut(history, talk, bad.at, bad.at):
+                yield holds(False, "a session that goes on", "the server closed it", socket)
 
 
 def _is_about(talk: Conversation, bad: Event, error: Event) -> bool:

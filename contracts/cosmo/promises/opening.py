@@ -15,11 +15,11 @@ UNGATED = {"end_call", "examine_image", "screen_locate"}
 
 @contract.promise("config-then-ready", cites=[schema("SessionConfig"), schema("ReadyEvent")], topic=LIVE)
 def config_then_ready(history: History) -> Iterator[Finding]:
-    """A session opens with one `ready`, which has its id and names an agent only if one came from the catalogue."""
+    """A session opens with one `ready`, which has its id and names an agent only from the catalogue."""
     for talk in conversations(history):
         socket, start, ready = talk.exchange, talk.start, talk.ready
         if not ready:
-            hindered = socket.faults or socket.failure or talk.first("error", "malformed")
+            hindered = socket.faults or socket.failure or socket.logged or talk.first("error", "malformed")
             if start and not start.faults and not hindered and talk.heard_until - socket.started > PATIENCE:
                 yield holds(False, f"`ready` within {PATIENCE} s", "none", socket, start)
             continue
@@ -115,9 +115,14 @@ def greeting_once(history: History) -> Iterator[Finding]:
 
 
 def is_predictable(talk: Conversation) -> bool:
-    """Whether the config shows all that may make the agent speak unasked."""
+    """Whether the history shows all that may make the agent speak unasked."""
     stored = dig(talk.config, "agent.type") == "catalog"
-    return bool(talk.config) and not stored and dig(talk.config, "agent.model.idle_timeout_ms") is None
+    return (
+        bool(talk.config)
+        and talk.is_two_sided
+        and not stored
+        and dig(talk.config, "agent.model.idle_timeout_ms") is None
+    )
 
 
 def _words(text: str) -> set[str]:

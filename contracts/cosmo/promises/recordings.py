@@ -27,7 +27,7 @@ def artifacts_empty_not_404(history: History) -> Iterator[Finding]:
     "artifact-urls-expire", cites=[schema("SessionArtifacts", "expires_at"), schema("SessionArtifact")]
 )
 def artifact_urls_expire(history: History) -> Iterator[Finding]:
-    """A recording downloads as the type it was listed with until its URL expires, and a new listing renews it."""
+    """A recording downloads as its listed type until its URL expires, and a new listing renews it."""
     offers: dict[str, list[tuple[Session, Exchange, str]]] = {}
     for session, listing in replies(history, ARTIFACTS):
         for artifact in listing.json["artifacts"]:
@@ -61,7 +61,7 @@ def artifact_urls_expire(history: History) -> Iterator[Finding]:
     cites=[schema("SessionParams", "store_recording"), schema("SessionParams", "store_audio")],
 )
 def storage_flags_narrow(history: History) -> Iterator[Finding]:
-    """A session keeps only what both its own flags and the account allow, and the narrower flag outranks the wider."""
+    """A session keeps only what its flags and the account allow, and a specific flag outranks the rest."""
     for session in sessions(history).values():
         start, talk = session.start, session.talk
         if not (start and start.valid):

@@ -46,7 +46,7 @@ def status_is_final(history: History) -> Iterator[Finding]:
 
 @contract.promise("list-pages", cites=route("get", "/sessions"))
 def list_pages(history: History) -> Iterator[Finding]:
-    """A page holds the newest sessions before its cursor, 20 unless asked, each once and as its record has it."""
+    """A page holds the newest sessions before its cursor, 20 by default, once each and as recorded."""
     for page in pages(history):
         limit, cursor = page.query.get("limit", PAGE), page.query.get("before_started_at", inf)
         starts, names = [record["started_at"] for record in page.json], listed(page)
@@ -72,7 +72,7 @@ def list_pages(history: History) -> Iterator[Finding]:
 
 @contract.promise("delete-removes-everywhere", cites=route("delete", "/sessions/{session_id}"))
 def delete_removes_everywhere(history: History) -> Iterator[Finding]:
-    """A deleted session is in no list, and its record, transcript, usage, timeline and recordings are gone."""
+    """A deleted session is in no list, and none of the five reads finds it."""
     for session in sessions(history).values():
         if not (deleted := session.deleted):
             continue
@@ -129,7 +129,7 @@ def _same_time(name: str, actual: Json, wanted: float, *evidence: Exchange) -> F
 
 @derived
 def _listable(history: History) -> dict[Hashable, tuple[list[float], list[tuple[Session, Exchange]]]]:
-    """By viewer and in order of start: the sessions that it made or was listed, and the reply that says so."""
+    """By viewer and in order of start: the sessions that it made or listed, each with that reply."""
     found: dict[Hashable, dict[Session, Exchange]] = defaultdict(dict)
     for session in sessions(history).values():
         for exchange in session.shown if session.records else ():

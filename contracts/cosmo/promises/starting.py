@@ -52,7 +52,7 @@ def reserved_tools_refused(history: History) -> Iterator[Finding]:
     cites=[schema("ReadyEvent", "rejected_tools"), schema("ClientToolSpec", "parameters")],
 )
 def malformed_tools_refused(history: History) -> Iterator[Finding]:
-    """A client tool with a taken name or a schema beyond the dialect fails the start with `invalid_tool_config`."""
+    """A client tool with a taken name, or a schema beyond the dialect, gets 422 `invalid_tool_config`."""
     return _bad_tools(history, "malformed-tools-refused", "a client tool is malformed")
 
 

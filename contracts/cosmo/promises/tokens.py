@@ -9,7 +9,7 @@ from ..hooks import contract
 from ..views.callers import SLACK, Caller, caller_of, tokens
 from ..views.sessions import is_sound, listed, pages, sessions
 from ..views.staging import server_time
-from .evidence import kept_apart, refusal
+from .evidence import kept_apart, refusal, was_cut
 
 MINTING = route("post", "/auth/token")
 REVOKING = route("delete", "/auth/token/{token_id}")
@@ -138,9 +138,8 @@ def revoke_spares_sessions(history: History) -> Iterator[Finding]:
             continue
         if session.is_running(revoked):
             yield holds(True, "", "", revoked, session.start)
-        elif talk and history.exclusive and not talk.exchange.faults and not session.start.faults:
-            if talk.was_cut(revoked.started, revoked.ended) and session.doomed_from > talk.exchange.ended:
-                yield holds(False, "a session that goes on", "the server closed it", talk.exchange, revoked)
+        elif talk and history.exclusive and was_cut(history, talk, revoked.started, revoked.ended):
+            yield holds(False, "a session that goes on", "the server closed it", talk.exchange, revoked)
 
 
 @contract.promise("end-user-is-stable", cites=[schema("MintTokenRequest", "external_user_id"), SCOPES])

@@ -69,7 +69,7 @@ def only_declared_tools_invoked(history: History) -> Iterator[Finding]:
     "delegation-round-trip", cites=[schema("DelegationCreatedEvent"), schema("DelegationAppend")], topic=LIVE
 )
 def delegation_round_trip(history: History) -> Iterator[Finding]:
-    """When the client answers a hand-off, the agent voices the commentary and keeps the thinking to itself."""
+    """Of the answers to a hand-off, the agent voices the commentary and keeps the thinking to itself."""
     for talk in conversations(history):
         handed = {each.get("delegation_id") for each in talk.all("delegation-created")}
         for append in talk.all("delegation-append"):

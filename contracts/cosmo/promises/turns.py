@@ -52,7 +52,7 @@ def context_is_not_a_turn(history: History) -> Iterator[Finding]:
 
 @contract.promise("final-is-cumulative", cites=schema("TranscriptDeltaEvent"), topic=LIVE)
 def final_is_cumulative(history: History) -> Iterator[Finding]:
-    """A turn's final transcript is its fragments put together, unless it is empty or a silent agent's user suffix."""
+    """A final transcript is its fragments put together, unless it is empty or a silent session's suffix."""
     for talk in conversations(history):
         may_be_silent = not is_predictable(talk) or dig(talk.config, "agent.audio.output") is False
         for role in ("USER", "ASSISTANT"):
@@ -85,7 +85,7 @@ def final_is_cumulative(history: History) -> Iterator[Finding]:
     topic=LIVE,
 )
 def activity_events_pair(history: History) -> Iterator[Finding]:
-    """Each activity starts and stops by turns, and the synthesis events lead straight into the speaking events."""
+    """Each activity starts and stops by turns, and each speaking event follows its synthesis event."""
     for talk in conversations(history):
         for started, stopped in PAIRS:
             last = stopped if talk.is_whole else None

@@ -5,7 +5,7 @@ from troth.checking import Exchange, Finding, History, equal, expect, holds
 
 from ..api import LONG_AFTER, TIMELINE, USAGE, schema
 from ..hooks import contract
-from ..views.conversations import PROMPTS, SPEECH
+from ..views.conversations import PROMPTS, SPEECH, Conversation
 from ..views.sessions import Session, earliest, replies, sessions
 from .records import ROUNDING
 
@@ -34,7 +34,7 @@ def usage_lifecycle(history: History) -> Iterator[Finding]:
 
 @contract.promise("usage-detail-when-recorded", cites=schema("SessionUsage"))
 def usage_detail_when_recorded(history: History) -> Iterator[Finding]:
-    """The duration comes with the end and agrees with the record, and the other figures come once, when recorded."""
+    """The duration comes with the end and fits the record, and the other figures come once, when recorded."""
     for session, read in replies(history, USAGE):
         yield from _duration(session, read)
         if read.json["usage_status"] != "recorded":
@@ -50,18 +50,8 @@ def silent_session_has_no_usage(history: History) -> Iterator[Finding]:
     """Usage ends as unavailable when nobody spoke, and when the session ended in error."""
     for session, read in replies(history, USAGE):
         talk = session.talk
-        # Over LiveKit, speech travels beside the messages, and so does a phone call's.
-        seen_whole = (
-            talk and talk.start and talk.ready and talk.exchange.closed_by and not talk.exchange.failure
-        )
-        silent = (
-            talk
-            and seen_whole
-            and talk.first("end")
-            and not talk.first(*PROMPTS, *SPEECH, "bad", "malformed")
-        )
-        unasked = silent and talk and not (talk.config or {"agent": True}).get("agent")
-        if read.json["usage_status"] != "pending" and (read.json["status"] == "error" or unasked):
+        barren = read.json["status"] == "error" or (talk and _was_silent(talk))
+        if barren and read.json["usage_status"] != "pending":
             yield expect(read, because=talk.exchange if talk else None, usage_status="unavailable")
 
 
@@ -85,7 +75,7 @@ def tokens_add_up(history: History) -> Iterator[Finding]:
 
 @contract.promise("timeline-follows-usage", cites=schema("SessionTimeline"))
 def timeline_follows_usage(history: History) -> Iterator[Finding]:
-    """The timeline settles together with usage, and only then has turns, in order from the session's start."""
+    """The timeline settles together with usage, and only then has turns, in order from the start."""
     for session in sessions(history).values():
         settled = session.settled
         for read, state in session.summaries if settled else ():
@@ -111,7 +101,7 @@ def timeline_follows_usage(history: History) -> Iterator[Finding]:
 
 @contract.promise("turn-fields-fit-source", cites=[schema("SessionTurn"), schema("SessionResponsiveness")])
 def turn_fields_fit_source(history: History) -> Iterator[Finding]:
-    """Only the model's turns are numbered, each row has its own source's spans, and no median passes its p95."""
+    """Only the model's turns are numbered, a row has its own source's spans, and no median passes its p95."""
     for _, read in replies(history, TIMELINE):
         number = 0
         for place, turn in enumerate(read.get("turns") or ()):
@@ -127,6 +117,12 @@ def turn_fields_fit_source(history: History) -> Iterator[Finding]:
             if median is not None and tail is not None:
                 field = f"responsiveness.median_{name}"
                 yield holds(median <= tail, f"a median of at most {tail}", median, read, field=field)
+
+
+def _was_silent(talk: Conversation) -> bool:
+    """A log leaves out the audio, so only a socket that was seen from end to end can show this."""
+    whole = talk.ready and talk.first("end") and not (talk.exchange.logged or talk.exchange.failure)
+    return bool(whole) and not talk.first(*PROMPTS, *SPEECH, "server audio", "bad", "malformed")
 
 
 def _duration(session: Session, read: Exchange) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import base64
 from itertools import pairwise
+from time import monotonic
 
 from troth.checking import Message, Run, Unmet
 from troth.jsontext import Json, decode_or_none, encode
@@ -40,8 +41,9 @@ class Line:
         for pause in (0, *PAUSES) if patient else (0,):
             if pause:
                 self._run.sleep(pause)
+            deadline = monotonic() + (0.1 if pause else 1)
             while (found := self._take(kinds)) is None:
-                if not self.socket.wait(self._hear, 0.1 if pause else 1):
+                if not self.socket.wait(self._hear, max(deadline - monotonic(), 0)):
                     break
             if found is not None or not self.socket.open:
                 return found
@@ -61,7 +63,7 @@ class Line:
         self.hear_out()
 
     def speak(self) -> None:
-        """A burst of sound and then quiet. A real detector may take it for noise, so no answer is counted on."""
+        """Sound and then quiet. A real detector may take it for noise, so no answer is counted on."""
         rate = next(
             (each["input_sample_rate_hz"] for each in self._heard if each["type"] == "ws-audio-format"),
             16_000,

@@ -71,7 +71,7 @@ def import_calls(run: Run) -> None:
 
 
 @contract.scenario(
-    proves="start-reads-back provider-reads-back artifacts-empty-* usage-detail-* delete-* workspaces-* list-pages",
+    proves="start-reads-* provider-* artifacts-empty-* usage-detail-* delete-* workspaces-* list-pages",
     needs="write spend",
 )
 def start_and_delete(run: Run) -> None:

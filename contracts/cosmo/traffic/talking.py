@@ -20,8 +20,9 @@ THINKING = "The customer's file is flagged for a quiet review."
 
 
 @contract.scenario(
-    proves="""start-reads-back status-is-final usage-* tokens-add-up timeline-* turn-fields-* artifact* config-* cap-only-*
-    greeting-once ping-pong text-is-a-turn context-* final-* activity-* envelopes-* bad-message-* live-usage-* end-completes-*""",
+    proves="""start-reads-back status-is-final usage-* tokens-add-up timeline-* turn-fields-* artifact*
+    config-* cap-only-* greeting-once ping-pong text-is-a-turn context-* final-* activity-* envelopes-*
+    bad-message-* live-usage-* end-completes-*""",
     needs=SPEND,
 )
 def hold_a_conversation(run: Run) -> None:
@@ -104,8 +105,11 @@ def be_hung_up_on(run: Run) -> None:
 @contract.scenario(proves="delegation-round-trip provider-reads-back", needs=SPEND)
 def take_a_delegation(run: Run) -> None:
     line = Line(run, config(model={"provider": "openai_live", "delegation": "client"}))
-    line.say("Look up my order and tell me where it is.")
-    if handed := line.expect("delegation-created", patient=False):
+    line.send("send-text", content="Look up my order and tell me where it is.")
+    # The agent may say something while it hands the work over, or nothing.
+    awaited = ("delegation-created", "ASSISTANT turn-complete")
+    events = [line.expect(*awaited), line.expect(*awaited, patient=False)]
+    if handed := next((each for each in events if each and "delegation_id" in each), None):
         answering = {"delegation_id": handed["delegation_id"]}
         line.send("delegation-append", channel="thinking", content=THINKING, **answering)
         line.linger()

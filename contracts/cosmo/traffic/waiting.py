@@ -1,4 +1,4 @@
-"""Scenarios about spans of a minute or more. They move the clock, or wait if the deployment is a throwaway."""
+"""Scenarios about a minute or more. They move the clock, or wait if the deployment is a throwaway."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ SHORTEST = 60  # the least that a token's life and a session's cap can be
 
 
 def either_way(proves: str, needs: str) -> Callable[[Callable[[Run, Callable[[float], None]], None]], None]:
-    """Register a journey twice. One that moves the clock has to run alone, and one that waits had better not."""
+    """Register a journey twice: to move the clock it must run alone, but it can wait beside others."""
 
     def register(journey: Callable[[Run, Callable[[float], None]], None]) -> None:
         def jump(run: Run) -> None:

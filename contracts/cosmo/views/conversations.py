@@ -11,8 +11,7 @@ from troth.checking import Exchange, History, Message, derived, dig
 from troth.jsontext import Json, decode_or_none
 from troth.spec import Spec
 
-from ..api import PATIENCE, WS_START, objects, schema
-from .configs import tool_names
+from ..api import PATIENCE, STARTS, schema
 
 CHUNKS = ("envelope-chunk", "server-envelope-chunk")
 CAP = "max_session_duration"
@@ -99,6 +98,11 @@ class Conversation:
         return bool(self.first("ready", "ws-audio-format", "session-config"))
 
     @cached_property
+    def is_two_sided(self) -> bool:
+        """A log may hold only what the client received."""
+        return not self.exchange.logged or any(each.sender == "client" for each in self.exchange.messages)
+
+    @cached_property
     def fatal(self) -> Event | None:
         return next((each for each in self.all("error") if each.get("fatal") is True), None)
 
@@ -106,7 +110,9 @@ class Conversation:
     def heard_until(self) -> float:
         """Until when an answer could still have been expected and seen."""
         ends = (self.fatal, self.first("end", "session-ended"))
-        return min([self.exchange.ended, *(each.at for each in ends if each)])
+        socket = self.exchange
+        last = socket.messages[-1].at if socket.failure and socket.messages else socket.ended
+        return min([last, *(each.at for each in ends if each)])
 
     @cached_property
     def alive_until(self) -> float:
@@ -117,25 +123,13 @@ class Conversation:
 
     def is_overdue(self, event: Event) -> bool:
         """Whether the client listened long enough after an event for any answer to come."""
-        return not self.exchange.failure and self.heard_until - event.at > PATIENCE
+        return self.heard_until - event.at > PATIENCE
 
     def quiet_after(self, event: Event) -> tuple[float, Event | None]:
         """For how long nothing else prompted the assistant, and what it began to say in that time."""
         prompt, speech = self.first(*PROMPTS, after=event), self.first(*SPEECH, after=event)
         unprompted = speech if speech and (not prompt or speech.place < prompt.place) else None
         return min(prompt.at if prompt else self.heard_until, self.heard_until) - event.at, unprompted
-
-    def was_cut(self, begin: float, end: float) -> bool:
-        """Whether the server hung up right after this span, with no other cause in sight."""
-        hooks = objects(dig(self.config, "agent.hooks"))
-        explained = (
-            self.first("end", "session-ending-soon")
-            or "end_call" in [*tool_names(self.config), *(dig(hook, "action.type") for hook in hooks)]
-            or any(each.get("code") == "upstream_disconnect" for each in self.all("error"))
-            or any(each.get("reason") == CAP for each in self.all("session-ended"))
-        )
-        closed = self.exchange.closed_by == "server" and begin < self.exchange.ended < end + 2
-        return closed and self.alive_until < end and not explained
 
 
 def squeezed(text: str) -> str:
@@ -145,13 +139,13 @@ def squeezed(text: str) -> str:
 
 @derived
 def conversations(history: History) -> list[Conversation]:
-    starts = [each for each in history.ok(WS_START) if not each.malformed]
+    starts = [each for each in history.ok(*STARTS) if not each.malformed]
     by_id = {str(each.get("session_id")).lower(): each for each in starts}
     # The server chooses the socket's URL, which need not name the session.
-    by_credential = {each.get("ws_subprotocol"): each for each in starts}
+    by_credential = {each.get("ws_subprotocol"): each for each in starts if each.get("ws_subprotocol")}
     found = []
     for exchange in history:
-        if exchange.messages or exchange.status == 101:
+        if exchange.messages or (exchange.status == 101 and history.complete):
             start = by_id.get(str(exchange.path.get("session_id")).lower())
             start = start or by_credential.get(exchange.request.headers.get("sec-websocket-protocol"))
             found.append(talk := Conversation(exchange, start))

@@ -1,3 +1,4 @@
-from support.seeding import Defects
+from . import access, live, reading, searched, starting  # noqa: F401
+from .seeds import defects
 
-defects = Defects("cosmo")
+__all__ = ["defects"]

@@ -1,0 +1,63 @@
+"""Defects that need a race or an order that no scenario has."""
+
+import asyncio
+from collections import Counter
+
+from troth.jsontext import decode_or_none
+from troth.serving import Reply
+
+from .seeds import (
+    DELETE,
+    GET,
+    MINT,
+    REVOKE,
+    answering,
+    defects,
+)
+
+
+class InFlight(Counter):
+    pass
+
+
+class Cache(dict):
+    pass
+
+
+async def overlaps(call, name):
+    """Whether another request came for the same thing while this one was in its transaction."""
+    flying = call.world.shared(InFlight)
+    flying[name] += 1
+    await asyncio.sleep(0.05)
+    flying[name] -= 1
+    return flying[name] > 0
+
+
+@defects.middleware("revoke-is-idempotent", searched=True)
+async def the_loser_of_a_race_revokes_nothing(call, proceed):
+    lost = call.operation_id == REVOKE and await overlaps(call, call.request.path)
+    reply = await proceed(call)
+    return Reply(200, {"revoked": False}) if lost and reply.status == 200 else reply
+
+
+@answering("revoke-takes-effect", MINT, searched=True)
+def minting_again_revives_the_users_tokens(reply, call):
+    for token in call.credential.account.tokens.values() if reply.status == 200 else ():
+        token.revoked &= token.end_user != call.body["external_user_id"]
+
+
+@defects.middleware("delete-removes-everywhere", searched=True)
+async def a_read_during_a_delete_refills_the_cache(call, proceed):
+    if call.operation_id not in (GET, DELETE):
+        return await proceed(call)
+    cache, path, flying = call.world.shared(Cache), call.request.path, call.world.shared(InFlight)
+    if call.operation_id == DELETE:
+        flying[path] += 1
+        await asyncio.sleep(0.1)
+        flying[path] -= 1
+        return await proceed(call)
+    reply = await proceed(call)
+    await asyncio.sleep(0.02)
+    if flying[path] and reply.status == 200:
+        cache[path] = decode_or_none(reply.content())
+    return Reply(200, cache[path]) if path in cache else reply

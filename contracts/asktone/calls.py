@@ -35,7 +35,7 @@ def result_of(exchange: Exchange) -> Result | None:
         return None
     if not all(isinstance(answer, dict) for answer in answers):
         return None
-    return Result(exchange, body.get("id"), body.get("synthesis"), answers, int(charged))
+    return Result(exchange, dig(body, "id"), dig(body, "synthesis"), answers, int(charged))
 
 
 @derived

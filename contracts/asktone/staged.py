@@ -2,7 +2,7 @@
 
 from concurrent.futures import wait
 
-from troth.checking import Exchange, Run
+from troth.checking import Exchange, Run, Unmet
 
 from .asking import BALANCE, SPEND, ask, cheap, flawed, pair, prepare, question
 from .calls import result_of
@@ -154,3 +154,5 @@ def fill_the_rate_window(run: Run) -> None:
     # A window that restarts on the minute is likely to have done so by now.
     pause(head_start / 2)
     knock()
+    if told is None:
+        raise Unmet("a 429 that has a retryAfter, which a server may leave out")

@@ -39,9 +39,10 @@ def documents() -> tuple[Upload, ...]:
 def _pdf() -> bytes:
     from reportlab.pdfgen.canvas import Canvas  # slow to import, and most commands send no file
 
-    canvas = Canvas(BytesIO(), invariant=True)
+    canvas = Canvas(pdf := BytesIO(), invariant=True)
     canvas.drawString(72, 720, TEXT)
-    return bytes(canvas.getpdfdata())
+    canvas.save()
+    return pdf.getvalue()
 
 
 def _docx() -> bytes:

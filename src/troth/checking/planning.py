@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from troth.apis import Api
 from troth.checking.contract import Promise, Script
+from troth.checking.fuzzing import is_hurried
 from troth.checking.needs import Means, changes_world
 from troth.history import Exchange
 from troth.history.record import Gap, Task, Walk
@@ -30,20 +31,18 @@ class Planner:
             Task("scenario", each.name, self._seed) for each in scenarios if self._general or self._aims(each)
         ]
 
+    def survey(self) -> list[Task]:
+        """Where time is short, every operation is reached before anything else is tried."""
+        return self._generated(self._operations()) if is_hurried(self._spec, self._means.settings) else []
+
     def search(self, round_: int, lacking: Collection[str], seen: Iterable[Exchange]) -> list[Task]:
         """The first round covers everything. Later ones favour what is unseen or has no witness."""
         seed = self._seed * 1000 + round_
-        demanded = [each for each in self._spec.operations.values() if each.id not in self._contract.optional]
-        operations = demanded if self._general else []
+        operations = self._operations()
         if round_ % 3:
             reached = {(each.operation, str(each.status)) for each in seen}
             operations = [each for each in operations if _unreached(each, reached)]
-        # An operation's own count of rounds says how far through its requests it is.
-        generated = [
-            Task("generated", each.id, self._seed * 1000 + self._visits[each]) for each in operations
-        ]
-        self._visits.update(operations)
-        return [*generated, *self._walks(round_, seed, lacking)]
+        return [*self._generated(operations), *self._walks(round_, seed, lacking)]
 
     def gaps(self, task: Task) -> list[Gap]:
         """What keeps a task from starting at all."""
@@ -67,6 +66,16 @@ class Planner:
         moves = self._contract.moves.values()
         return playable(m for m in moves if not self._means.gaps(m.needs) and not self._fuzzing_gaps(m.needs))
 
+    def _operations(self) -> list[Operation]:
+        demanded = [each for each in self._spec.operations.values() if each.id not in self._contract.optional]
+        return demanded if self._general else []
+
+    def _generated(self, operations: list[Operation]) -> list[Task]:
+        # An operation's own count of rounds says how far through its requests it is.
+        tasks = [Task("generated", each.id, self._seed * 1000 + self._visits[each]) for each in operations]
+        self._visits.update(operations)
+        return tasks
+
     def _aims(self, script: Script, promises: Iterable[str] | None = None) -> bool:
         return any(map(script.proves, self._chosen if promises is None else promises))
 
@@ -85,9 +94,11 @@ class Planner:
         moves = self.moves() if self._contract.moves else []
         if not moves or not (self._general or any(map(self._aims, moves))):
             return []
-        from troth.checking.machine import draw_walks
+        from troth.checking.machine import LONGEST_WALK, draw_walks
 
         count = self._contract.walks if self._means.worlds else min(SHARED_WALKS, self._contract.walks)
+        if (rate := self._contract.rate) and not self._means.worlds:  # they share half a window of real time
+            count = min(count, max(rate[0] // (2 * LONGEST_WALK), 1))
         pool = [_features(walk) for walk in draw_walks(moves, seed, count * POOL)]
         wanted = {move.name for move in moves if self._aims(move, lacking)}
         tasks: list[Task] = []

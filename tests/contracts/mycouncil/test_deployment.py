@@ -1,0 +1,61 @@
+"""The contract against a server that offers no staging hook."""
+
+import pytest
+
+from troth.apis import find_api
+from troth.checking.runner import check
+from troth.checking.settings import Settings
+from troth.history.record import Step, Task
+
+
+@pytest.fixture
+def council(troth):
+    return troth("mycouncil", pace="instant", frozen=False)
+
+
+def checked(council, replay=None, **settings):
+    keys = {role: council.keys[role] for role in ("key", "other")}
+    allow = ["write", "spend", "publish", "delete"]
+    return check(
+        find_api("mycouncil"), Settings(url=council.url, keys=keys, allow=allow, **settings), replay=replay
+    )
+
+
+def test_a_run_keeps_to_the_page_and_takes_back_its_keys(council):
+    before = council.account()["questions_remaining"]
+
+    run = checked(council)
+
+    assert {each.result for each in run.verdicts} == {"held", "not_exercised"}
+    assert {each.operation for each in run.record.exchanges}.isdisjoint({"listRoles", "listModels"})
+    assert before - council.account()["questions_remaining"] == 3
+    issued = {
+        each.get("id") for each in run.record.exchanges if each.operation == "createMemberKey" and each.ok
+    }
+    revoked = {
+        each.path["key_id"]
+        for each in run.record.exchanges
+        if each.operation == "revokeMemberKey" and each.ok
+    }
+    assert issued == revoked != set()
+
+
+def test_a_free_account_is_emptied_by_debating(council):
+    council.stage("other", questions_remaining=10)
+
+    [verdict] = checked(council, only=["empty-quota-refused"], disposable=True, search=False).verdicts
+
+    assert verdict.result == "held"
+    assert council.account("other")["questions_remaining"] == 0
+
+
+def test_a_link_that_was_shared_again_is_unshared_at_the_end(council):
+    toggles = [
+        Step(number, "toggle_a_link", {"on": on}, {"link": 0}) for number, on in ((1, False), (2, True))
+    ]
+    walk = Task("walk", "again", steps=(Step(0, "share_a_new_debate"), *toggles))
+
+    run = checked(council, walk, disposable=True)
+
+    toggled = [each.operation for each in run.record.exchanges if "/share" in each.request.path]
+    assert toggled == ["shareConversation", "unshareConversation"] * 2

@@ -1,7 +1,7 @@
 """Lines of argument that several promises share."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
 
 from troth.checking import Exchange, Finding, History, dig, holds
@@ -16,7 +16,7 @@ Outsider = Callable[[Caller, Caller], bool]  # of a caller, and of a session's o
 
 
 def refusal(
-    exchange: Exchange, statuses: Iterable[int], why: str, *because: Exchange | None
+    exchange: Exchange, statuses: Collection[int], why: str, *because: Exchange | None
 ) -> Iterator[Finding]:
     """A success is a breach and one of these statuses is a witness. Any other refusal came in the way."""
     if exchange.ok or (exchange.status in statuses and not exchange.faults):

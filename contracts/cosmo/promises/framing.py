@@ -27,6 +27,11 @@ def ping_pong(history: History) -> Iterator[Finding]:
         if pongs or due:
             fits = len(due) <= len(pongs) <= len(pings) + lenient
             yield holds(fits, "a pong for each ping", f"{len(pongs)} for {len(pings)}", talk.exchange)
+        for ping in due:
+            pong = talk.first("pong", after=ping)
+            yield holds(
+                pong and pong.at - ping.at <= PATIENCE, f"a pong within {PATIENCE} s", "none", talk.exchange
+            )
 
 
 @contract.promise(
@@ -85,9 +90,11 @@ def _is_about(talk: Conversation, bad: Event, error: Event) -> bool:
 
 def _unharmed(history: History, talk: Conversation, text: Event) -> Iterator[Finding]:
     sent = [envelope for envelope in talk.envelopes if envelope.chunks[0].sender == "client"]
-    faultless = not talk.first("bad", "client audio") and all(each.is_full for each in sent)
+    # An error may still be due for an earlier message, unless a pong has come since.
     reply = talk.first("error", ANSWERED, after=text)
-    if faultless and reply and reply.get("code") == "invalid_message":
+    suspects = (each for each in talk.all("bad", "client audio") if reply and each.place < reply.place)
+    settled = all((pong := talk.first("pong", after=each)) and pong.place < text.place for each in suspects)
+    if reply and reply.get("code") == "invalid_message" and settled and all(each.is_full for each in sent):
         yield holds(False, "a chunked message to be understood", reply.json, talk.exchange)
     if not any(REPLACEMENT in each.get("content") for each in talk.all("send-text")):
         for read in sessions(history)[talk.session_id].ok(TRANSCRIPT):

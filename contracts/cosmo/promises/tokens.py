@@ -1,5 +1,6 @@
+from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from troth.checking import Exchange, Finding, History, equal, expect, holds, moment
 
@@ -99,17 +100,15 @@ def token_expires(history: History) -> Iterator[Finding]:
 @contract.promise("revoke-takes-effect", cites=REVOKING)
 def revoke_takes_effect(history: History) -> Iterator[Finding]:
     """A revoked token gets 401 from then on, and no other token suffers."""
-    revoked = [token.revoked for token in tokens(history) if token.revoked]
+    revoked = sorted((token.revoked for token in tokens(history) if token.revoked), key=lambda e: e.ended)
     for token in tokens(history):
+        assert token.mint
         for use in _decided(history, token):
             if token.revoked and token.revoked.before(use) and (use.status != 401 or token.is_young(use)):
                 yield expect(use, 401, because=token.revoked)
-        for use in _checks(history, token) if revoked and token.mint else ():
-            assert token.mint
-            meanwhile = (
-                each for each in islice(history.during(token.mint, use), 200) if each.operation == api.REVOKE
-            )
-            if other := next((e for e in meanwhile if e.ok and e.before(use)), None):
+        for use in _checks(history, token):
+            earlier = bisect_left(revoked, use.started, key=lambda e: e.ended)
+            if earlier and token.mint.before(other := revoked[earlier - 1]):
                 yield expect(use, 200, because=[other, token.mint])
 
 

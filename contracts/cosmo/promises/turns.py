@@ -95,14 +95,10 @@ def activity_events_pair(history: History) -> Iterator[Finding]:
                     yield holds(event.kind != last, wanted, f"{event.kind} out of turn", talk.exchange)
                 last = None if event.kind in UPSETS else event.kind
         voice = talk.all(*PAIRS[1], *PAIRS[2], "malformed")
-        for before, event in pairwise([None, *voice] if talk.is_whole else voice):
-            if event and event.kind in HERALDS and not (before and before.kind == "malformed"):
-                yield equal(
-                    f"the event before {event.kind}",
-                    before and before.kind,
-                    HERALDS[event.kind],
-                    talk.exchange,
-                )
+        kinds = [each.kind for each in voice]
+        for before, kind in pairwise(["nothing", *kinds] if talk.is_whole else kinds):
+            if kind in HERALDS and before != "malformed":
+                yield equal(f"the event before {kind}", before, HERALDS[kind], talk.exchange)
 
 
 @contract.promise("silent-agent-never-speaks", cites=schema("AudioConfig", "output"), topic=LIVE)

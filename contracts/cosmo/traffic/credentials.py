@@ -28,6 +28,8 @@ def ask_for_scopes(run: Run) -> None:
         run.call(MINT, user | {"scopes": [MAY_START, scope]})
     run.call(MINT, user | {"audience": "browser-5512"})
     run.call(MINT, {"external_user_id": "user 88231 / guest"})
+    for seconds in (59, api.DAY + 1):
+        run.call(MINT, user | {"ttl_seconds": seconds})
     for scopes in ([MAY_READ], [MAY_START, MAY_DELETE]):
         token = mint(run, scopes=scopes)
         run.call(VERIFY, key=token.jwt)

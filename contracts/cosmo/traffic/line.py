@@ -28,6 +28,7 @@ class Line:
         self.socket = run.connect(started.json["ws_url"], subprotocol=started.json["ws_subprotocol"])
         self._chunks: dict[str, list[Message]] = {}
         self._heard: list[Json] = []
+        self._long_waits = 2  # that may be in vain, after which there is evidence enough
         self._taken: set[int] = set()
         if not self.expect("ready"):
             self.socket.close()
@@ -38,15 +39,16 @@ class Line:
 
     def expect(self, *kinds: str, patient: bool = True) -> Json:
         """The first such event that has not been taken yet. A kind may have a role before it."""
-        for pause in (0, *PAUSES) if patient else (0,):
+        for pause in (0, *PAUSES) if patient and self._long_waits else (0,):
             if pause:
                 self._run.sleep(pause)
-            deadline = monotonic() + (0.1 if pause else 1)
+            deadline = monotonic() + (0.1 if pause or not self._long_waits else 1)
             while (found := self._take(kinds)) is None:
                 if not self.socket.wait(self._hear, max(deadline - monotonic(), 0)):
                     break
             if found is not None or not self.socket.open:
                 return found
+        self._long_waits -= bool(patient and self._long_waits)
         return None
 
     def ping(self) -> None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from troth.checking import Made, Run
+from troth.jsontext import Json
 
 from .. import api
 from ..api import DELETE, GET, LIST, READS, REVOKE, START, VERIFY
@@ -29,7 +30,7 @@ class Session(NamedTuple):
 
 
 @contract.move(makes="token", proves=_TOKENS, needs="write", scopes=[ALL_SCOPES, None], ttl=[api.DAY, 60])
-def mint_a_token(run: Run, scopes: list[str] | None, ttl: int) -> Token:
+def mint_a_token(run: Run, scopes: Json, ttl: int) -> Token:
     return mint(run, ttl_seconds=ttl, **({"scopes": scopes} if scopes else {}))
 
 

@@ -146,7 +146,8 @@ def ask_for_more_than_the_consent(run: Run) -> None:
     proves="unavailable-tools-reported cap-only-shortens", needs=f"{SPEND} accounts setting:unavailable_tools"
 )
 def ask_for_what_is_not_to_be_had(run: Run) -> None:
-    _, key = run.add_account(unavailable_tools=[SEARCH["kind"]])
+    account, key = run.add_account(unavailable_tools=[SEARCH["kind"]])
+    run.view(account)
     line = Line(
         run, config({"max_session_seconds": 14_400}, tools=[SEARCH, LOOK_UP, {"kind": "examine_image"}]), key
     )
@@ -154,9 +155,10 @@ def ask_for_what_is_not_to_be_had(run: Run) -> None:
     line.end()
 
 
-@contract.scenario(proves="config-then-ready", needs=f"{SPEND} accounts")
+@contract.scenario(proves="config-then-ready", needs=SPEND)
 def launch_a_stored_agent(run: Run) -> None:
-    for name in (run.view().get("catalog_agents") or [])[:1]:
+    names = [run.values["agent"]] if "agent" in run.values else show_settings(run).get("catalog_agents")
+    for name in (names or [])[:1]:
         Line(run, config(type="catalog", name=name)).end()
 
 
@@ -190,7 +192,7 @@ def meet_a_fatal_error(run: Run) -> None:
     read_all(run, line.session)
 
 
-@contract.scenario(proves="fatal-error-ends-session", needs=f"{SPEND} fault:reconnecting")
+@contract.scenario(proves="fatal-error-ends-session config-then-ready", needs=f"{SPEND} fault:reconnecting")
 def sit_through_a_reconnection(run: Run) -> None:
     line = Line(run, fault="reconnecting")
     line.say("Hello?")

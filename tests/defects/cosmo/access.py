@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from troth.jsontext import decode_or_none
 from troth.serving import Reply
+from troth.serving.replies import Sending
 
 from .seeds import (
     DIAL,
@@ -24,7 +25,6 @@ from .seeds import (
     leave_a_session,
     misreading,
     refusal,
-    sending,
     session_of,
     token_of,
     workspaces,
@@ -46,9 +46,12 @@ def the_start_is_an_iso_time(body, call):
     body["started_at"] = "2026-01-01T00:00:00Z"
 
 
-@sending("body-matches-schema", "turn-complete")
-async def a_live_role_is_in_lower_case(send, kind, fields, line):
-    await send(kind, role=fields["role"].lower())
+@answering("body-matches-schema", "connect_session")
+def a_live_role_is_in_lower_case(reply, call):
+    def converse(connection):
+        return reply.converse(Sending(connection, lambda text: text.replace('"USER"', '"user"')))
+
+    return reply.converse and replace(reply, converse=converse)
 
 
 @answering("no-server-error", GET)
@@ -66,9 +69,10 @@ def openai_loses_its_own_detector(reply, call):
     return b'"semantic_vad"' in call.request.body and refusal(422, "invalid_turn_detection")
 
 
-@answering("auth-enforced", "get_realtime_capabilities")
-def capabilities_are_public(reply, call):
-    return Reply(200, {"openai_provider_available": True})
+@answering("auth-enforced", VERIFY)
+def verifying_needs_no_credential(reply, call):
+    nothing = {"scopes": [], "can_start_sessions": False, "realtime_voice_available": True}
+    return reply.status == 401 and Reply(200, {"credential": "api_key", **nothing})
 
 
 @answering("error-shapes", VERIFY)

@@ -23,8 +23,8 @@ from .seeds import (
 
 
 @instead("status-is-final", "session.Session.status")
-def a_failure_is_later_called_completed(original, session, now):
-    return "completed" if session.settled(now) else original(session, now)
+def a_sweeper_marks_old_sessions_as_failed(original, session, now):
+    return "error" if now > session.ends + 600 else original(session, now)
 
 
 @defects.rewrite("status-is-final", GET)

@@ -6,6 +6,7 @@ from troth.jsontext import decode_or_none, encode
 from troth.mocks.cosmo.logbook import Logbook
 from troth.mocks.cosmo.session import Session
 from troth.serving import Reply
+from troth.spec.requests import read_request
 
 defects = Defects("cosmo")
 
@@ -22,14 +23,14 @@ def misreading(promise, *operations):
     def register(defect):
         @wraps(defect)
         async def misread(call, proceed):
-            if call.operation_id in operations and isinstance(
-                body := decode_or_none(call.request.body), dict
-            ):
+            body = decode_or_none(call.request.body)
+            if call.operation_id in operations and isinstance(body, dict):
                 try:
                     defect(body)
                 except (AttributeError, KeyError, TypeError):
                     return await proceed(call)  # the request lacks what the defect is about
-                call.request = replace(call.request, body=encode(body))
+                request = replace(call.request, body=encode(body))
+                call.inputs = read_request(call.world.spec, call.operation, request, call.path)
             return await proceed(call)
 
         return defects.middleware(promise)(misread)

@@ -90,6 +90,8 @@ def _prose(sentence: str) -> Markup:
 
 def _source(cite: str) -> str:
     """A citation without the scaffolding of OpenAPI."""
+    if cite == "#/paths":
+        return "every operation in the document"
     if not cite.startswith("#/"):
         return cite.removeprefix("#")
     keys = pointers.split(cite)

@@ -19,6 +19,7 @@ from troth.spec.loading import read_as_written
 from troth.spec.sources import is_url, read_text
 
 _OPERATION = re.compile(rf"\b({'|'.join(METHODS).upper()}) (/[\w/{{}}:.~-]*[\w}}])")
+_TYPEWRITER = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")  # editors curl these
 
 
 class Document(Protocol):
@@ -124,5 +125,5 @@ def _plain(value: Json) -> Json:
     if isinstance(value, list):
         return [_plain(inner) for inner in value]
     if isinstance(value, str):
-        return " ".join(unicodedata.normalize("NFC", value).split())
+        return " ".join(unicodedata.normalize("NFC", value).translate(_TYPEWRITER).split())
     return int(value) if isinstance(value, float) and value.is_integer() else value

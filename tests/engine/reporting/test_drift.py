@@ -24,7 +24,7 @@ POINTERS = {
 }
 PAGE = """# Jobs
 
-Send a *key*.
+Send a *key*, 'as is'.
 
 ## GET /jobs
 
@@ -49,7 +49,7 @@ curl /jobs?limit=20
 HEADINGS = {"key": ["#Jobs"], "page-size": ["#GET /jobs"], "stops": ["#Ending"]}
 PAGE_REFORMATTED = """Jobs
 ====
-Send a _key_.
+Send a _key_, \u2018as is\u2019.
 
 GET /jobs
 ---------

@@ -75,6 +75,15 @@ def test_it_fails_once_the_promise_holds_or_another_breaks(lamp):
     assert (status, "BROKEN lamp/red" in output) == (1, True)
 
 
+def test_an_audit_takes_the_same_list(lamp, command):
+    lamp.check(LISTED)
+    audit = ("audit", "lamp", "reports/history.har", "--report-dir", "audited")
+
+    assert command(*audit)[0] == 1
+    assert command(*audit, "--known-failures", "known.toml")[0] == 0
+    assert "Ticket #12" in Path("audited/report.html").read_text()
+
+
 def test_a_replay_ignores_the_list(lamp):
     lamp.check(LISTED)
 

@@ -7,8 +7,9 @@ from troth.spec import Problem
 
 
 def cause_of(problem: Problem) -> str:
-    # Parameters are turned from text into their types in one place.
-    shared = problem.where == "query" and problem.kind == "type"
+    if problem.kind == "type" and problem.message.startswith("null "):
+        return f"{problem.where} null"  # a server writes all its empty fields in one way
+    shared = problem.where == "query" and problem.kind == "type"  # and reads all its parameters in one way
     names = [] if shared else [name for name in problem.field if isinstance(name, str)]
     return " ".join([problem.where, *names[-1:], problem.kind])
 

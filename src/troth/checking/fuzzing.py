@@ -15,8 +15,10 @@ from troth.checking.edges import MOST_SPOTS
 from troth.checking.gate import Gate
 from troth.checking.needs import Unmet
 from troth.checking.run import Run
+from troth.checking.settings import Settings
 from troth.history.record import Task
 from troth.jsontext import Json
+from troth.spec import Spec
 from troth.spec.requests import read_request
 from troth.structure import Unsatisfiable
 
@@ -38,6 +40,11 @@ def fuzz(run: Run, gate: Gate, task: Task) -> None:
             refusals.append(unmet)
     if refusals:
         raise refusals[0]
+
+
+def is_hurried(spec: Spec, settings: Settings) -> bool:
+    """Whether the time is so short for so many operations that a first round should only reach each."""
+    return settings.max_time is not None and settings.max_time * PER_SECOND < 10 * len(spec.operations)
 
 
 def write_draft(run: Run, draft: Draft) -> Call | None:
@@ -69,12 +76,16 @@ class _Fuzzer:
         self._operation = run.spec.operation(task.name)
         self._edges = edges_of(run.spec, self._operation)
         self._effects = gate.contract.effects_of(self._operation)
+        self._hurried = is_hurried(run.spec, gate.means.settings)
         self._stock: dict[str, Json] | None = None
 
     def numbers(self) -> list[int]:
         """This round's share. What should be refused goes first, while nothing is changed or used up."""
         share, visit, count = self._share(), self._task.seed % 1000, len(self._edges)
-        edges = [1 + (visit * share + step) % count for step in range(min(share, count))]
+        start = visit * share
+        if self._hurried:
+            start, share = (start - share + 1, share) if visit else (0, 1)
+        edges = [1 + (start + step) % count for step in range(min(share, count))]
         invalid = [number for number in edges if not self._edges[number - 1].change.valid]
         valid = [number for number in edges if number not in invalid]
         randoms = min(self._gate.contract.cases, share // 3 if not visit else share)
@@ -92,6 +103,8 @@ class _Fuzzer:
         ):
             return
         strangers: list[Key] = [None, MALFORMED, UNKNOWN] if not number and self._operation.secured else []
+        if self._hurried and not self._task.cases:
+            strangers = strangers[self._task.seed % 3 :][:1]
         for key in [*strangers, draft.key]:
             exchange = self._run.send(replace(call, key=key))
             exchange.source += f" case {number}"

@@ -112,6 +112,8 @@ class _Check:
     def run(self, replay: Task | None) -> Checked:
         try:
             self._probe()
+            if survey := self.settings.search and not replay and self.planner.survey():
+                self._perform("survey", survey)
             self._perform(
                 "replay" if replay else "scenarios", [replay] if replay else self.planner.scenarios()
             )

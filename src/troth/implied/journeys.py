@@ -16,6 +16,7 @@ from troth.implied.resources import SETTLING, compare
 from troth.implied.supply import (
     MOST_FIELDS,
     NOT_OURS,
+    PICKY,
     draft_for,
     keep_key,
     live_path,
@@ -64,7 +65,7 @@ def update(run: Run, thing: Thing, action: Action, tag: str = "") -> Thing:
         if thing.name:
             keep_key(run, draft, collection, action, thing.key)
         exchange = send(run, draft)
-        if exchange.status not in (400, 409, 422):
+        if exchange.status not in PICKY:
             break
     thing = renamed(thing, action, exchange) if exchange.ok else thing
     look(run, thing, Write(exchange, action, thing) if exchange.ok else None)

@@ -30,7 +30,7 @@ def note_made(run: Run, exchange: Exchange) -> None:
         _keep(run, made)
     elif action and action.role == "update" and named in made_by(run):
         _keep(run, renamed(named, action, exchange))
-    elif exchange.status == 201 or (create and operation.method == "POST"):
+    elif exchange.status == 201 or create or (action and action.role == "update"):
         names = {name_of(value) for value in exchange.path.values()}
         if not any(each.name in names for each in made_by(run)):  # or it goes with its parent
             run.made("what was made by", f"{operation.method} {exchange.request.path}")

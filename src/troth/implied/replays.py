@@ -17,7 +17,7 @@ def replayed_key(spec: Spec, operation: Operation) -> tuple[str, Place] | None:
     replay, action = structure.replays.get(operation.id), structure.actions.get(operation.id, (None, None))[1]
     if not replay or replay.support < Support.FIRM or operation.method != "POST":
         return None
-    if action and action.role == "create" and firm(action) and action.key_shown:
+    if action and action.role == "create" and firm(action) and action.key_shown and not action.key_sent:
         return replay.header, action.key_shown
     reply = reply_of(structure.outlines, operation)
     return (replay.header, ("id",)) if reply and "id" in reply.properties and not action else None

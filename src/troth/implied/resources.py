@@ -46,7 +46,7 @@ def deleted_is_gone(history: History) -> Iterator[Finding]:
                 and _settled(write, listing)
                 and _is_final(write, item)
             ):
-                cause = f"still in {collection.name}"
+                cause = f"{write.exchange.operation} leaves it there"
                 yield holds(
                     False,
                     f"a list without {thing.name}",
@@ -63,7 +63,7 @@ def compare(write: Write, read: Exchange, reading: Action) -> Finding | None:
     gone, shown = read.status in (404, 410), pluck(read.json, reading.shown)
     if not (gone or (read.ok and read.body is not None and not read.failure)):
         return None
-    cause = f"status {read.status} from {read.operation}"
+    cause = f"{write.exchange.operation} " + ("leaves it there" if role == "delete" else "makes nothing")
     if role == "delete":
         judged = not collection.single and (gone or _is_final(write, shown))
         return holds(gone, "404 or 410", f"status {read.status}", *evidence, cause=cause) if judged else None
@@ -72,6 +72,8 @@ def compare(write: Write, read: Exchange, reading: Action) -> Finding | None:
         lost = role == "create" and finished
         return holds(False, "a 2xx", f"status {read.status}", *evidence, cause=cause) if lost else None
     wanted = expected(collection, write.action, write.exchange) if isinstance(shown, dict) else {}
+    # A name may be the key again, which no body can change.
+    wanted = {place: value for place, value in wanted.items() if pluck(shown, place) != write.thing.name}
     for place in differences(wanted, shown):
         field = ".".join(map(str, (*(reading.shown or ()), *place)))
         finding = equal(field, pluck(shown, place), wanted[place], *evidence)

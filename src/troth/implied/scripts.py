@@ -9,6 +9,7 @@ from troth.checking import Made, Run, Unmet
 from troth.checking.contract import Script
 from troth.implied import journeys
 from troth.implied.conditions import is_conditional
+from troth.implied.fields import fields_of
 from troth.implied.pages import Pager, pagers
 from troth.implied.replays import replayed_key
 from troth.implied.resources import SETTLING
@@ -27,7 +28,7 @@ def scenarios(spec: Spec) -> Iterator[Script]:
         for each in firm_actions(collection, "create"):
             play = partial(journeys.create, collection=collection, action=each)
             yield _script(f"create with {each.operation.id}", play, "write", "created-reads-back")
-        if updates:
+        if any(collection.resource.free_form or any(fields_of(collection, each)) for each in updates):
             yield _script(f"update in {name}", partial(_update, collection), "write", "update-sticks")
         if firm_actions(collection, "delete") and not collection.single:
             yield _script(

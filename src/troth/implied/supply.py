@@ -19,6 +19,8 @@ from troth.structure.routes import ANY, route, variables
 
 MARK = "troth_mark"  # the field to set where a resource takes any
 MOST_FIELDS = 12
+_COUNTS = (MOST_FIELDS, 1, 0)
+PICKY = (400, 404, 409, 422)  # refusals after which fewer or more fields may do
 NOT_OURS = "a run changes only what it made"
 
 
@@ -103,12 +105,12 @@ def make(
         raise Unmet(NOT_OURS)
     base = draft_for(run, create.operation, dict(zip(create.scope, scope, strict=False)))
     _refer(run, base, collection, create)
-    for draft in variations(run, base, collection, create, (MOST_FIELDS, 0) if filled else (0, MOST_FIELDS)):
+    for draft in variations(run, base, collection, create, _COUNTS if filled else _COUNTS[::-1]):
         name_anew(run, draft, collection, create)
         exchange = send(run, draft)
         if exchange.ok and (thing := created(run, collection, create, exchange)):
             return thing, exchange
-        if exchange.status not in (400, 409, 422):
+        if exchange.status not in PICKY:
             break
     outcome = "did not say what it made" if exchange.ok else f"answered {exchange.status or exchange.failure}"
     raise Unmet(f"{create.operation.id} {outcome}")

@@ -79,7 +79,9 @@ def writes_of(history: History) -> Writes:
 
 
 def _end(write: Exchange) -> float:
-    return write.ended if write.ok else math.inf  # one that failed may take effect at any time
+    """One that failed may take effect at any time. But a POST that names nothing spares later things."""
+    aimless = write.request.method == "POST" and not write.path
+    return write.ended if write.ok or aimless else math.inf
 
 
 def _last_three(latest: list[Exchange], write: Exchange) -> list[Exchange]:

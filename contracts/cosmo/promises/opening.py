@@ -89,10 +89,12 @@ def unavailable_tools_reported(history: History) -> Iterator[Finding]:
 def greeting_once(history: History) -> Iterator[Finding]:
     """The agent opens a new session with its greeting, once, and otherwise waits to be spoken to."""
     for talk in conversations(history):
-        if not (talk.ready and talk.config) or not is_predictable(talk) or talk.first("error"):
+        if not (talk.ready and talk.config) or not is_predictable(talk):
             continue
         greeting, prompt = dig(talk.config, "agent.greeting") or "", talk.first(*PROMPTS)
         unprompted = talk.events[: prompt.place if prompt else None]
+        if any(each.kind == "error" and each.get("code") != "invalid_message" for each in unprompted):
+            continue
         quiet = min(prompt.at if prompt else talk.heard_until, talk.heard_until) - talk.ready.at
         lines = [e.get("text") for e in unprompted if e.kind == "ASSISTANT transcript" and e.get("is_final")]
         evidence = talk.exchange, talk.start

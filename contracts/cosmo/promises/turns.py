@@ -140,7 +140,8 @@ def answer_to(talk: Conversation, prompt: Event) -> Iterator[Finding]:
     if not prompt.get("content").strip() or (talk.is_whole and not talk.ready):
         return
     answered = talk.first(ANSWERED, after=prompt)
-    excused = talk.first(*UPSETS, *ERRANDS, after=prompt) or (talk.ready and prompt.place < talk.ready.place)
+    hitch = talk.first(*UPSETS, *ERRANDS, after=prompt)
+    excused = (hitch and hitch.at < prompt.at + PATIENCE) or (talk.ready and prompt.place < talk.ready.place)
     if answered or (talk.is_overdue(prompt) and not excused):
         yield holds(
             answered, f"a turn within {PATIENCE} s of `{prompt.kind}`", "no turn-complete", talk.exchange

@@ -155,7 +155,7 @@ class Run:
         else:
             self._gate.pulse.sleep(seconds)
 
-    def until(self, condition: Callable[[], T], within: float = 120, every: float = 0.15) -> T:
+    def until(self, condition: Callable[[], T | None], within: float = 120, every: float = 0.15) -> T:
         """Try, less and less often, until the condition gives something true, and return that."""
         within = self._gate.means.settings.wait or within
         deadline = self._site.earliest() + within

@@ -87,7 +87,8 @@ class Mumo(Contract):
             return True
         body = body_of(exchange)
         creating = exchange.operation == CREATE
-        models, snippets = (body.get("models", []), []) if creating else ([], body.get("snippets", []))
+        models = body.get("models", []) if creating else []
+        snippets = [] if creating else body.get("snippets", [])
         # A limit on length may count UTF-16 units.
         names = [body.get(name, "") for name in ("moderator_name", "application") if name in body]
         return (

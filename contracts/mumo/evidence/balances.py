@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from troth.checking import Exchange, Finding, History, derived, moment
 from troth.history import Span
+from troth.jsontext import Json
 
 from ..names import CREDIT, IN_FLIGHT, LIST, SHARE
 from .census import Commit, commits
@@ -19,8 +20,14 @@ from .writes import Write, creations
 BALANCE = "effective_balance_usd"
 ROUNDING = 2e-4  # dollars
 LEDGER_LAG = 1  # seconds for a charge to land after its session has ended
-PROCESSING = 30  # seconds for post-processing, which the `streaming` filter may not show
 RECENT = 600  # seconds within which a session that was there already may still be owed a refund
+
+
+class IdleList(NamedTuple):
+    """The last page of a list that was read whole, and showed no work."""
+
+    exchange: Exchange
+    first_page: Exchange
 
 
 class Interval(NamedTuple):
@@ -43,15 +50,15 @@ def wallets(history: History) -> list[Sight]:
 @derived
 def calm_readings(history: History) -> dict[str | None, Series[Sight]]:
     """By caller, the readings taken once the list had shown no work, with nothing spent or owed since."""
-    idle = series((p for p in map(whole, history.ok(LIST)) if _lag(history, p) < inf), _caller)
+    idle = series(_idle_lists(history), lambda each: each.exchange.caller)
     calm = []
     for reading in wallets(history) if history.exclusive else ():
-        exchange, page = reading.exchange, idle[_caller(reading)].before(reading.exchange)
+        exchange = reading.exchange
         if (
-            page
-            and exchange.caller
-            and exchange.started - page.exchange.ended >= _lag(history, page)
-            and not _spending(history)[exchange.caller].touching(page.exchange, exchange)
+            exchange.caller
+            and (seen := idle[exchange.caller].before(exchange))
+            and exchange.started - seen.exchange.ended >= LEDGER_LAG
+            and not _spending(history)[exchange.caller].touching(seen.first_page, exchange)
             and not _debts(history)[exchange.caller].touching(exchange)
             and not reading.get("buckets.refill.auto_refill_enabled")
         ):
@@ -107,17 +114,23 @@ def _caller(sight: Sight) -> str | None:
     return sight.exchange.caller
 
 
-def _lag(history: History, page: Sight) -> float:
-    """How long after this page the wallet is at rest. It never is, if the page may hide work or a refund."""
-    query, items = page.exchange.query, page["items"]
-    for item in items:
-        age = (page.exchange.date or 0) - (moment(item["created_at"]) or inf)
-        unexplained = item["status"] == "failed" and age < RECENT and item["id"] not in creations(history)
-        if item["status"] in IN_FLIGHT or unexplained:
-            return inf
-    if not page.exchange.valid or "mode" in query or len(items) != page["total"]:
-        return inf
-    return {None: LEDGER_LAG, "streaming": PROCESSING}.get(query.get("status"), inf)
+def _idle_lists(history: History) -> Iterator[IdleList]:
+    plain = (page for page in history.ok(LIST) if page.valid and page.query.keys() <= {"limit", "offset"})
+    for pages in grouped(plain, lambda page: page.caller).values():
+        first, idle = pages[0], set[str]()
+        for page in pages:
+            if not page.query.get("offset"):
+                first, idle = page, set()
+            idle |= {item["id"] for item in page.json["items"] if _is_idle(history, page, item)}
+            if len(idle) == page.json["total"]:
+                yield IdleList(page, first)
+
+
+def _is_idle(history: History, page: Exchange, item: Json) -> bool:
+    """A session that failed just before we came may still be refunded."""
+    if item["status"] == "failed" and item["id"] not in creations(history):
+        return (page.date or 0) - (moment(item["created_at"]) or inf) > RECENT
+    return item["status"] not in IN_FLIGHT
 
 
 @derived

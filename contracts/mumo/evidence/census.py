@@ -38,7 +38,7 @@ def pool_of(write: Write) -> Pool:
 @derived
 def commits(history: History) -> list[Commit]:
     # A lost reply and the retry that settles it are one commit.
-    settled = {}
+    settled: dict[Write, str] = {}
     for group in by_key(history):
         if len(rounds := {write.round for write in group if write.round}) == 1:
             settled |= dict.fromkeys(group, rounds.pop())

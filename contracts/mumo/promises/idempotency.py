@@ -7,7 +7,7 @@ from troth.jsontext import Json
 from ..evidence.balances import nothing_charged
 from ..evidence.census import nothing_added
 from ..evidence.order import grouped
-from ..evidence.sights import whole
+from ..evidence.sights import outcome, polled_rounds, whole
 from ..evidence.writes import BRIEF, MARGIN, Reuse, Write, answered, by_key, reuses, same_body, writes
 from ..hooks import contract
 from ..names import APPEND, CREATE, KEY_LIFE, REQUEST_ID, body_of, code, route, schema, trimmed, waits
@@ -31,8 +31,11 @@ DEFAULTS: dict[str, dict[str, Json]] = {
 def replay_returns_cached_ack(history: History) -> Iterator[Finding]:
     """Sending a write again under its key brings back the first ack, and neither adds a round nor costs."""
     replays = [reuse for reuse in reuses(history) if reuse.same and reuse.age < BRIEF]
+    healthy = {each.round: each for each in polled_rounds(history) if outcome(each) == "complete"}
     for reuse in replays:
         yield from _replayed(reuse)
+        if reuse.again.reshaped and (poll := healthy.get(reuse.again.round or "")):
+            yield expect(reuse.exchange, status="processing", because=poll.exchange)
     accepted = [reuse.again for reuse in replays if reuse.exchange.ok]
     yield from nothing_added(history, accepted)
     yield from nothing_charged(history, accepted)
@@ -55,7 +58,7 @@ def replay_conflict(history: History) -> Iterator[Finding]:
 @contract.promise("replay-race-commits-once", cites=[*RULES, route(CREATE, "responses/409")])
 def replay_race_commits_once(history: History) -> Iterator[Finding]:
     """Copies of a write that arrive together make one round; each gets its ack or is told to wait."""
-    decided, losers, since = set(answered(history)), [], {}
+    decided, since = set(answered(history)), dict[Write, Write]()
     for group in by_key(history):
         for burst in _bursts(group):
             winner = next((write for write in burst if write.round), None)
@@ -66,9 +69,8 @@ def replay_race_commits_once(history: History) -> Iterator[Finding]:
                     yield from _same_round(winner, write)
                 elif code(write.exchange) == "session_busy":
                     yield expect(write.exchange, 409, because=winner.exchange)
-            losers += burst
             since |= dict.fromkeys(burst, burst[0])
-    yield from nothing_added(history, losers, since)
+    yield from nothing_added(history, since, since)
 
 
 @contract.promise("key-scope", cites=RULES)

@@ -78,6 +78,14 @@ def settled_answers_stay(history: History) -> Iterator[Finding]:
         yield later.equal("text", first["text"], first.exchange)
 
 
+@contract.promise("cut-answer-has-reason", cites=schema("ModelResponse.is_partial"))
+def cut_answer_has_reason(history: History) -> Iterator[Finding]:
+    """An answer that is marked as cut short says why its provider stopped."""
+    for answer in answers(history):
+        if answer["is_partial"]:
+            yield answer.holds("finish_reason", answer["finish_reason"], "the provider's reason")
+
+
 @contract.promise("views-agree", cites=[route(PROGRESS), schema("RawRound"), schema("SessionListItem")])
 def views_agree(history: History) -> Iterator[Finding]:
     """The session, the list, the raw rounds and the polls tell the same story."""
@@ -135,8 +143,10 @@ def _agree_on_outcomes(history: History) -> Iterator[Finding]:
         earlier = read[model.round].before(model.exchange)
         if earlier and model.round not in retried(history):
             for name, state in (("responses", "final"), ("failed_models", "error")):
-                if any(each["model"] == model["model"] for each in earlier[name]):
-                    yield model.equal("state", state, earlier.exchange)
+                for each in earlier[name]:
+                    if each["model"] == model["model"]:
+                        yield model.equal("state", state, earlier.exchange)
+                        yield model.equal("error_code", each.get("error_code"), earlier.exchange)
     ended = series((s for s in sessions(history) if s["status"] not in IN_FLIGHT), lambda s: s.session)
     for poll in polled_rounds(history):
         view = ended[poll.session].before(poll.exchange)

@@ -98,6 +98,20 @@ def models_partition_panel(history: History) -> Iterator[Finding]:
         yield finding if finding.held else finding._replace(actual=", ".join(models) or "no model")
 
 
+@contract.promise("panel-is-described", cites=[schema("Session.model_metadata"), schema("ModelMetadata")])
+def panel_is_described(history: History) -> Iterator[Finding]:
+    """A new session describes each model of its panel, under the provider that the catalogue gives it."""
+    for session in sessions(history):
+        made = creations(history).get(session.session)
+        catalogue = catalogue_before(history, session.exchange)
+        providers = {model["id"]: model["provider"] for model in catalogue.data} if catalogue else {}
+        for model in session["active_models"] if made else ():
+            about = session["model_metadata"].get(model)
+            fits = about and about["provider"] == providers.get(model, about["provider"])
+            wanted = f"an entry for {model}, with its provider"
+            yield session.holds("model_metadata", fits, wanted, catalogue.exchange if catalogue else None)
+
+
 def _names(refusal: Exchange, wanted: set[str], catalogue: Exchange) -> Finding:
     named = refusal.get(code(refusal))
     exact = isinstance(named, list) and wanted and set(map(str, named)) == wanted

@@ -67,6 +67,11 @@ def progress_fields_fit_state(history: History) -> Iterator[Finding]:
             yield model.equal("last_chunk_at", None)
         elif state == "streaming":
             yield model.holds("partial_text_length", length is not None and length >= 0, "a count")
+            chunk, silence = moment(model["last_chunk_at"]), model["since_last_chunk_ms"]
+            if chunk and silence is not None:
+                earliest, latest = server_time(history, model.exchange)
+                fits = earliest <= chunk + silence / 1000 <= latest
+                yield model.holds("since_last_chunk_ms", fits, "the time since last_chunk_at")
         elif state == "final" and (answer := answered.get(_seat(model))):
             wanted = lengths(answer["text"])
             yield model.holds("partial_text_length", length in wanted, str(wanted[0]), answer.exchange)

@@ -82,6 +82,8 @@ def reshaped_while_pending(history: History) -> Iterator[Finding]:
             yield reply.holds(
                 "retry_after_ms", left is not None and 0 <= left <= DEADLINE * 1000, "0 to 60000"
             )
+            for poll in around[:1]:
+                yield reply.equal("failure_code", poll.get("failure_code"), poll.exchange)
             pending += [reply] if left is not None else []
             if left is not None and around and (deadline := moment(around[0].get("refund_deadline_at"))):
                 earliest, latest = server_time(history, reply.exchange)
@@ -166,9 +168,11 @@ def refund_restores_wallet(history: History) -> Iterator[Finding]:
         before, after, within = interval
         credit = refunded[after.exchange.caller].before(after.exchange)
         if credit and all(commit.round in credits(history) for commit in within):
-            # With no round in the interval, a fall is no matter of refunds.
+            # With no round in the interval, only a second refund is at issue.
             restored = abs(interval.drop) < ROUNDING if within else interval.drop > -ROUNDING
-            yield after.holds(BALANCE, restored, f"{before[BALANCE]} again", credit.exchange, before.exchange)
+            wanted = f"{before[BALANCE]} again"
+            finding = after.holds(BALANCE, restored, wanted, credit.exchange, before.exchange)
+            yield from [finding] if within else only_breach(finding)
 
 
 @contract.promise("partial-round-is-delivered", cites=schema("ProgressRound.refund_status"))

@@ -35,7 +35,7 @@ ARTIFACTS = (
 
 @contract.scenario(
     needs=SPEND,
-    proves=f"""{LIFE} {ARTIFACTS} ack-* request-reads-back unknown-fields-ignored panel-is-fixed
+    proves=f"""{LIFE} {ARTIFACTS} ack-* request-reads-back unknown-fields-ignored panel-*
     caller-drives-rounds consent-only-narrows api-rounds-are-stamped list-filters""",
 )
 def deliberate_for_two_rounds(run: Run) -> None:

@@ -94,6 +94,13 @@ def race_appends(run: Run) -> None:
     count(run, session)
 
 
+@contract.scenario(needs=SPEND, proves="ack-echoes-ids")
+def use_one_key_on_two_sessions(run: Run) -> None:
+    one, other, key = start(run), ready(run), run.uuid()
+    settle(run, one)
+    attempt(run, other, commit(run, one, once=key).sent, once=key)
+
+
 @contract.scenario(needs=SPEND, proves="missing-session-not-found error-*")
 def write_to_no_session(run: Run) -> None:
     run.call(SESSION, id=(nothing := run.uuid()))

@@ -52,7 +52,7 @@ def lose_one_model(run: Run) -> None:
 
 
 @contract.scenario(
-    needs=f"{SPEND} fault:answer-truncated fault:model-retried", proves=f"quotes-are-verbatim {OUTCOMES}"
+    needs=f"{SPEND} fault:answer-truncated fault:model-retried", proves=f"cut-answer-* quotes-* {OUTCOMES}"
 )
 def get_an_odd_answer(run: Run) -> None:
     settle(run, session := start(run, fault="answer-truncated"))

@@ -41,6 +41,16 @@ def append(run: Run, thread: Thread, pause: float, options: Json, then: str | No
     _read(run, thread, then)
 
 
+@contract.move(needs=SPEND, proves=LATER, thread=THREAD, then=[SESSION, PROGRESS], back=[1, 2])
+def append_in_a_hurry(run: Run, thread: Thread, then: str, back: int) -> None:
+    """A second append follows the first at once, and then an earlier write comes again."""
+    _pause(run, A_ROUND)
+    for _ in range(2):
+        _append(run, thread, _named(run, {}))
+    run.repeat(thread.writes[max(len(thread.writes) - 1 - back, 0)])
+    _read(run, thread, then)
+
+
 @contract.move(
     needs=SPEND, proves="replay-*", thread=THREAD, which=[0, -1, 1], change=[None, "prompt", "takeaway"]
 )
@@ -94,7 +104,7 @@ def read(run: Run, thread: Thread, pause: float, view: str) -> None:
 
 
 @contract.move(
-    needs="write publish", proves="share-*", thread=THREAD, times=[1, 2], then=[None, SESSION, "page"]
+    needs="write publish", proves="share-*", thread=THREAD, times=[2, 1], then=[None, SESSION, "page"]
 )
 def share(run: Run, thread: Thread, times: int, then: str | None) -> None:
     _pause(run, A_ROUND)

@@ -25,6 +25,7 @@ SPEND = "write spend"
 PATIENCE = 300  # seconds for a round
 A_ROUND = 1.3  # seconds after which a quick server has ended one
 WAIT: dict[str, Any] = {"query": {"wait": "true"}, "timeout": LONGEST_WAIT + 30}
+MOST_SESSIONS = 10_000  # that are read through to see that none is running
 NO_MODEL = "troth-no-such-model"
 
 _SUBJECTS = ("a queue", "a cache", "a search index", "a job runner", "a feature flag store", "a data lake")
@@ -117,13 +118,17 @@ def count(run: Run, session: str | None = None) -> None:
 def calm_wallet(run: Run) -> Exchange:
     """Read the wallet once the list shows that nothing is running."""
 
-    def idle() -> float:
-        page = run.must(LIST, query={"limit": LARGEST_PAGE})
-        if page.json["total"] > LARGEST_PAGE:
-            return 0 if run.must(LIST, query={"status": "streaming"}).json["total"] else 31
-        return 0 if any(item["status"] in IN_FLIGHT for item in page.json["items"]) else 1.1
+    def idle() -> bool:
+        offset, total = 0, 1
+        while offset < min(total, MOST_SESSIONS):
+            page = run.must(LIST, query={"limit": LARGEST_PAGE, "offset": offset}).json
+            if any(item["status"] in IN_FLIGHT for item in page["items"]):
+                return False
+            offset, total = offset + LARGEST_PAGE, page["total"]
+        return True
 
-    run.sleep(run.until(idle, PATIENCE, every=A_ROUND))
+    run.until(idle, PATIENCE, every=A_ROUND)
+    run.sleep(1.1)
     return run.must(CREDIT)
 
 

@@ -104,3 +104,13 @@ def never_swept(original):
 @each("progress-version-monotonic", PROGRESS, "rounds")
 def version_is_reset_at_the_end(round, call):
     round["progress_version"] *= round["moderation_status"] not in ("complete", "failed")
+
+
+@each("cut-answer-has-reason", SESSION, "rounds.responses")
+def cut_answer_has_no_reason(answer, call):
+    answer["finish_reason"] = None if answer["is_partial"] else answer["finish_reason"]
+
+
+@defects.rewrite("panel-is-described", SESSION)
+def metadata_by_display_name(session, call):
+    session["model_metadata"] = {each["display_name"]: each for each in session["model_metadata"].values()}

@@ -145,3 +145,8 @@ async def reshaped_with_a_new_key(call, proceed):
     reply = await proceed(call)
     reshaped = call.operation_id == APPEND and not code_of(reply) and "refund_status" in json_of(reply)
     return with_fields(reply, idempotency_key=call.world.uuid()) if reshaped else reply
+
+
+@defects.patch("ack-echoes-ids", "asking.meaning_of_append")
+def replay_crosses_sessions(original):
+    return lambda call: call.request.body

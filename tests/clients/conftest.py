@@ -1,10 +1,13 @@
 """The vendors' own clients against our mocks. Left alone they call production, so every test is guarded."""
 
 import os
+from contextlib import ExitStack
 
 import pytest
 
+from support.archives import having
 from support.loopback import GUARDED_PATH, Guard
+from support.proxying import proxying
 
 
 @pytest.fixture(scope="session")
@@ -30,13 +33,38 @@ def guard(_guard, monkeypatch, tmp_path):
     assert _guard.refused == []
 
 
-@pytest.fixture
-def served(troth):
-    """`world, url = served("cosmo", pace="quick")`. Give a client `url`, never `world.url`."""
+@pytest.fixture(params=["direct", "proxied"])
+def served(troth, request):
+    """`world, url = served("cosmo", pace="quick")`. Give a client `url`, never `world.url`.
+
+    Each test runs once more through troth's proxy, and the vendors' clients must be found polite both ways.
+    """
+    worlds = []
 
     def serve(api, **conditions):
-        world = troth(api, **conditions)
-        # Anything that is to stand between the clients and the mock goes here.
-        return world, world.url
+        world, proxied = troth(api, **conditions), None
+        if request.param == "proxied":
+            proxied = stack.enter_context(proxying(world.api, world.url, clock=world.clock.lived))
+        worlds.append((world, proxied))
+        return world, proxied.url if proxied else world.url
 
-    return serve
+    with ExitStack() as stack:
+        yield serve
+    for world, proxied in worlds:
+        if any(entry.operation for entry in world.journal):
+            world.assert_polite()
+        if proxied:
+            assert_all_was_seen(world, proxied)
+
+
+def assert_all_was_seen(world, proxied):
+    called = [entry.operation for entry in world.journal if entry.operation]
+    assert sorted(each.operation for each in proxied.exchanges if each.operation) == sorted(called)
+    # The last words of a socket may be cut off by its end, but whatever the mock heard has passed the proxy.
+    heard = [text for entry in world.journal for _, sender, text in entry.messages if sender == "client"]
+    passed = [message.text for each in proxied.exchanges for message in each.messages]
+    assert set(heard) <= set(passed)
+    assert having("error", proxied.verdicts) == set()
+    # The proxy cannot know that a failure was staged, and rightly holds it against the server.
+    staged = any(entry.faults for entry in world.journal)
+    assert {name for name in having("broken", proxied.verdicts) if not staged or "conduct-" in name} == set()

@@ -6,13 +6,21 @@ from playwright.sync_api import expect, sync_playwright
 
 # Playwright runs an event loop on this thread while it is open, so it must close before other modules' tests.
 @pytest.fixture(scope="module")
-def browser():
+def launch():
+    """Starts Chromium, with any more arguments."""
     executable = shutil.which("chromium")
     assert executable, "These tests need `chromium` on the PATH, such as Debian's package of that name."
     # No name resolves, so neither a page nor Chromium's own services can leave this machine.
     offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=[offline, "--no-proxy-server"])
+        yield lambda *more: playwright.chromium.launch(
+            executable_path=executable, args=[offline, "--no-proxy-server", *more]
+        )
+
+
+@pytest.fixture(scope="module")
+def browser(launch):
+    return launch()
 
 
 @pytest.fixture

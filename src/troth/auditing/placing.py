@@ -44,10 +44,11 @@ def find_base(file: Path, spec: Spec, exchanges: list[Exchange]) -> Base | None:
                 seen[Base(origin, root)].add(operation)
     documented = {urlsplit(server.get("url", "")).netloc for server in spec.document.get("servers", ())}
 
-    def weight(base: Base) -> tuple[int, bool]:
+    def weight(base: Base) -> tuple[bool, int, bool]:
         # A template such as `/{id}` fits any site, so only fixed segments count.
         fixed = sum(bool(part) and "{" not in part for each in seen[base] for part in each.path.split("/"))
-        return fixed, urlsplit(base.origin).netloc in documented
+        sockets_alone = all(MESSAGES in each.raw for each in seen[base])
+        return bool(fixed) and not sockets_alone, fixed, urlsplit(base.origin).netloc in documented
 
     if not seen:
         return None

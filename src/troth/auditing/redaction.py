@@ -41,7 +41,12 @@ class Redactions:
             self._forget_doubtful_reply(raw)
             schemes = {each for some in self._spec.operation(raw.operation).security for each in some}
             # A missing key was really missing only if the recording shows that such keys were left in.
-            if schemes <= self._shown and raw.request.headers and recorder.is_anonymous(raw.request):
+            if (
+                self._shown
+                and schemes <= self._shown
+                and raw.request.headers
+                and recorder.is_anonymous(raw.request)
+            ):
                 raw.credential = "none"
             doubtful = self._forget_masked_parameters(raw) or not raw.request.headers
             exchange = recorder.record(raw)

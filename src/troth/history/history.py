@@ -96,7 +96,8 @@ class History:
     def setting(self, exchange: Exchange, name: str) -> Staged | None:
         """The last staging that showed a setting of the caller's account, if none changed it since."""
         latest = None
-        for staged in self.staged(exchange.account):
+        # A partial history may lack the staging that changed it.
+        for staged in self.staged(exchange.account) if self.complete else ():
             if staged.before(exchange) and name in staged.shown:
                 latest = staged
             elif name in staged.asked and not exchange.before(staged):

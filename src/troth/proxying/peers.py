@@ -45,6 +45,10 @@ class Peer:
     def closed(self) -> bool:
         return self.reader.at_eof() or self.writer.is_closing()
 
+    @property
+    def was_reset(self) -> bool:
+        return isinstance(self.reader.exception(), ConnectionResetError)
+
     async def linger(self) -> None:
         """Closing with a request's body unread would reset the connection, and the reply could be lost."""
         with suppress(OSError):

@@ -21,8 +21,10 @@ from troth.proxying.rewriting import rewrites_for
 from troth.proxying.tunnel import tunnel
 from troth.serving.access import is_loopback, names_loopback
 from troth.serving.intake import AUTHORITY
-from troth.serving.listening import origin
+from troth.serving.listening import origin, reset_connection
 from troth.spec import Request
+
+_REPLY_DUE = (h11.SEND_RESPONSE, h11.SEND_BODY, h11.SWITCHED_PROTOCOL)
 
 
 class Refusal(Exception):
@@ -46,6 +48,13 @@ class Relay:
         try:
             with suppress(*GONE):
                 await self._serve()
+            if (
+                self.server
+                and self.server.was_reset
+                and not self.client.closed
+                and self.client.http.our_state in _REPLY_DUE
+            ):
+                reset_connection(self.client.writer.transport)
             await self.client.linger()
         finally:
             for peer in filter(None, (self.client, self.server)):

@@ -4,11 +4,8 @@ import asyncio
 import itertools
 import logging
 import re
-import socket
-import struct
 import zlib
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from email.utils import formatdate
 from functools import lru_cache
 
@@ -16,6 +13,7 @@ from aiohttp import web
 
 from troth.serving import faults
 from troth.serving.journal import LONGEST_STREAM, Entry
+from troth.serving.listening import reset_connection
 from troth.serving.mock import Call
 from troth.serving.replies import Event, Reply
 from troth.serving.sockets import converse
@@ -53,11 +51,7 @@ async def deliver(incoming: web.BaseRequest, call: Call, reply: Reply, entry: En
 
 def reset(incoming: web.BaseRequest) -> web.StreamResponse:
     if transport := incoming.transport:
-        # Without a linger time of zero, the client would see an ordinary close.
-        with suppress(OSError):
-            linger = struct.pack("ii", 1, 0)
-            transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
-        transport.abort()
+        reset_connection(transport)
     return web.Response()
 
 

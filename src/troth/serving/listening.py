@@ -4,6 +4,7 @@ import asyncio
 import os
 import socket
 import ssl
+import struct
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -65,6 +66,14 @@ def raise_file_limit() -> None:
         if 0 <= soft < wanted:
             with suppress(ValueError, OSError):
                 resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def reset_connection(transport: asyncio.WriteTransport) -> None:
+    # Without a linger time of zero, the other end would see an ordinary close.
+    with suppress(OSError):
+        linger = struct.pack("ii", 1, 0)
+        transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+    transport.abort()
 
 
 class Listener:

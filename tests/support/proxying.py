@@ -1,0 +1,45 @@
+"""The proxy on a thread of this process."""
+
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from troth.background import Background
+from troth.checking.transport import now
+from troth.conduct import promises_for
+from troth.history.record import Circumstances
+from troth.proxying import Docket, Proxy
+from troth.serving.listening import bind, url_of
+
+
+@dataclass
+class Proxied:
+    url: str
+    docket: Docket
+    warnings: list[str] = field(default_factory=list)
+    checked: object = None  # once it has stopped
+
+    @property
+    def exchanges(self):
+        return self.checked.record.exchanges
+
+    @property
+    def verdicts(self):
+        return {each.promise.id: each.result for each in self.checked.verdicts}
+
+
+@contextmanager
+def proxying(api, url, tls=True, clock=now, tell=None):
+    docket = Docket(api, promises_for(api), Circumstances(mode="proxy", url=url), clock)
+    background, listening = Background("proxy"), bind("127.0.0.1", 0)
+    proxied = Proxied(url_of(listening) + urlsplit(url).path, docket)
+    proxy = Proxy(docket, tls, proxied.warnings.append)
+    background.run(proxy.listen(listening))
+    watching = tell and background.submit(docket.watch(tell))
+    try:
+        yield proxied
+        assert not (watching and watching.done()), watching.exception()
+    finally:
+        background.run(proxy.close())
+        background.close()
+    proxied.checked = docket.checked()

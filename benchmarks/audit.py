@@ -1,4 +1,4 @@
-"""`troth audit` of a long recording: one client's round with mumo, again and again, with fresh ids and keys."""
+"""`troth audit` of a long recording: one round with mumo, again and again, with fresh ids and keys."""
 
 import re
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""The four contracts on recordings: a history gives the same verdicts again, and a part of one breaks nothing."""
+"""A history gives the same verdicts again, and a part of one breaks nothing."""
 
 import json
 from dataclasses import replace

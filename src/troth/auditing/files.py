@@ -13,7 +13,7 @@ MOST_BYTES = 2**30
 _LOG_SUFFIXES = (".jsonl", ".ndjson")
 _PACKED = (b"PK\x03\x04", b"\x1f\x8b", b"\x78\xda")
 # An escaped backslash and a whole pair are matched only so that they are passed over.
-_SURROGATE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
+_SURROGATE = re.compile(rb"\\(?:\\|u(?i:d[89ab]\w\w\\ud[c-f]\w\w|(d[89a-f]\w\w)))")
 
 
 def read_recording(file: Path) -> bytes:
@@ -23,7 +23,7 @@ def read_recording(file: Path) -> bytes:
         if file.stat().st_size > MOST_BYTES:
             raise too_large
         with file.open("rb") as stream:
-            data = stream.read(MOST_BYTES + 1)  # a pipe has no size
+            data = stream.read(-1 if file.is_file() else MOST_BYTES + 1)  # a pipe has no size
     except OSError as error:
         raise TrothError(f"{file}: {error.strerror}.") from None
     if len(data) > MOST_BYTES:
@@ -44,4 +44,6 @@ def is_log(file: Path, data: bytes) -> bool:
 
 def without_surrogates(data: bytes) -> bytes:
     """Recorders spell bytes that were no text as half a surrogate pair, which JSON does not allow."""
+    if not re.search(rb"\\u[dD]", data):
+        return data
     return _SURROGATE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)

@@ -37,6 +37,7 @@ def list_(name: str | None, project: Path, overlays: Sequence[Path]) -> None:
 
 def _describe(api: Api) -> Iterator[str]:
     from troth.checking.judging import promises_of
+    from troth.conduct import conduct_promises
     from troth.serving.variants import offered
     from troth.spec import example_flaws
     from troth.spec.sources import read_file
@@ -51,6 +52,8 @@ def _describe(api: Api) -> Iterator[str]:
     if not api.package:
         yield from ("Inferred", *(f"  {line}" for line in describe(infer_structure(spec)).splitlines()), "")
     yield from _table("Promises", [(f"{api.name}/{each.id}", each.sentence) for each in promises_of(api)])
+    rules = conduct_promises(api)
+    yield from _table("Client conduct", [(f"{api.name}/{each.id}", each.sentence) for each in rules])
     yield from _table("Faults", [(each.name, each.about) for each in api.mock.faults(spec).values()])
     yield from _table("Variants", [(each.name, each.about) for each in offered(api.mock).values()])
     actions = [action for overlay in api.overlays for action in read_file(overlay)["actions"]]

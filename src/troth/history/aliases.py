@@ -16,7 +16,7 @@ private_key raw_key refresh_token refreshToken secret token"""
 SECRET_FIELDS = frozenset(_FIELDS.split())
 SECRET_HEADER = re.compile(r"authorization|cookie|token|secret|passw|signature|(api|access|auth)-?key", re.I)
 SHORTEST = 8  # a shorter secret could be part of any word
-MOST_REMEMBERED = 40_000  # by a proxy, which runs without end
+MOST_REMEMBERED = 20_000  # by a proxy, which runs without end
 
 _ALIAS = re.compile(PREFIX.encode() + rb"[a-z0-9_]+")
 _ORIGIN = re.compile(rb"(?:https?|wss?)://[^/?]+/")

@@ -39,14 +39,16 @@ def test_a_socket_is_judged_while_it_is_open():
     with serve(chatter, "127.0.0.1", 0) as server:
         threading.Thread(target=server.serve_forever).start()
         url = f"http://127.0.0.1:{server.socket.getsockname()[1]}"
-        with proxying(kiln.api(), url, tell=told.put) as proxied:
-            with connect(proxied.url.replace("http", "ws") + "/talk?api_key=k", proxy=None) as socket:
-                assert socket.protocol.extensions  # the frames are compressed
-                for message in ('"é"', b"\0" * 640, "5"):
-                    socket.send(message)
-                    socket.recv(60)
-                assert told.get(timeout=60).promise.id == "body-matches-schema"
-                socket.close(4000)
+        with (
+            proxying(kiln.api(), url, tell=told.put) as proxied,
+            connect(proxied.url.replace("http", "ws") + "/talk?api_key=k", proxy=None) as socket,
+        ):
+            assert socket.protocol.extensions  # the frames are compressed
+            for message in ('"é"', b"\0" * 640, "5"):
+                socket.send(message)
+                socket.recv(60)
+            assert told.get(timeout=60).promise.id == "body-matches-schema"
+            socket.close(4000)
 
     [exchange] = proxied.exchanges
     assert [(each.sender[0], each.text or each.size) for each in exchange.messages] == [
@@ -73,13 +75,17 @@ def test_what_is_forgotten_has_been_judged(defective, monkeypatch):
 
 
 def test_only_the_apis_own_traffic_is_kept():
-    with Server(kiln.api()) as server, server.world(variants=["base-path"]) as world:
-        with proxying(kiln.api(), world.url) as proxied, kiln.client_of(proxied.url) as client:
-            client.get("/ticket?early")
-            ticket = client.post("/firings", json={"name": "jug"}).json()["ticket"]
-            assert ticket == f"{proxied.url}/ticket"
-            assert client.get(ticket).status_code == 200
-            kiln.client_of(proxied.url, headers={}).get("/firings/1")
+    with (
+        Server(kiln.api()) as server,
+        server.world(variants=["base-path"]) as world,
+        proxying(kiln.api(), world.url) as proxied,
+        kiln.client_of(proxied.url) as client,
+    ):
+        client.get("/ticket?early")
+        ticket = client.post("/firings", json={"name": "jug"}).json()["ticket"]
+        assert ticket == f"{proxied.url}/ticket"
+        assert client.get(ticket).status_code == 200
+        kiln.client_of(proxied.url, headers={}).get("/firings/1")
 
     assert [(each.operation, each.request.path) for each in proxied.exchanges] == [
         ("fire", "/firings"),

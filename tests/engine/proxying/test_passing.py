@@ -83,8 +83,10 @@ def patient(monkeypatch):
 
 
 def test_nothing_changes_but_the_host():
-    request = b"POST /firings?b=%2f&a HTTP/1.1\r\nHost: PROXY\r\nx-b: 1\r\nX-A: 2\r\nX-b: 3\r\nContent-Length: 2\r\n\r\n{}"
-    reply = b"HTTP/1.1 302 Go Away\r\nlocation: http://a.test/\r\nSet-Cookie: a=1\r\nSet-Cookie: b=2\r\nContent-Length: 2\r\n\r\n\xff\x00"
+    request = b"POST /firings?b=%2f&a HTTP/1.1\r\nHost: PROXY\r\nx-b: 1\r\nX-A: 2\r\nX-b: 3\r\n"
+    request += b"Content-Length: 2\r\n\r\n{}"
+    reply = b"HTTP/1.1 302 Go Away\r\nlocation: http://a.test/\r\nSet-Cookie: a=1\r\nSet-Cookie: b=2\r\n"
+    reply += b"Content-Length: 2\r\n\r\n\xff\x00"
     with wired() as wire:
         for _ in range(2):  # both connections are kept alive
             assert wire.ask(request, b"{}") == wire.spell(request.replace(b"PROXY", b"SERVER"))
@@ -139,7 +141,8 @@ def test_a_slow_body_goes_on_in_chunks(monkeypatch):
 
 def test_a_url_is_rewritten_wherever_a_stream_is_cut():
     rewrites = Rewrites("https://API.test/v1", "proxy:1")
-    text = b"https://api.test:443/a wss://Api.test. https://api.test.evil https://api.test:8443 http://api.test https://api.test@a"
+    text = b"https://api.test:443/a wss://Api.test. https://api.test.evil "
+    text += b"https://api.test:8443 http://api.test https://api.test@a"
 
     for cut in range(len(text)):
         ready, rest = rewrites.split(text[:cut])

@@ -11,20 +11,22 @@ from troth.apis import Api, find_api
 from troth.checking.judging import promises_of
 from troth.checking.runner import check
 from troth.checking.settings import Settings
-from troth.errors import TrothError, printable, unknown
+from troth.errors import TrothError, printable
 from troth.pytest_plugin import once
 from troth.reporting.compiling import compile_report
 from troth.reporting.conclusion import conclude, reason
 from troth.reporting.files import write_reports
 from troth.reporting.report import Report
 from troth.reporting.wording import explain
+from troth.selection import listed_failures, with_chosen_promises
 
 
 def contract_tests(
     api: str | Api,
     *,
     url: str | Callable[[pytest.FixtureRequest], str] | None = None,
-    project: Path | None = None,
+    project: Path = Path(),
+    known_failures: Path | None = None,
     require: Iterable[str] = (),
     report_dir: Path | None = None,
     **options: Any,
@@ -34,11 +36,10 @@ def contract_tests(
     `url` may be a function of pytest's `request`, to take the URL from a fixture. The other options are
     those of `Settings`.
     """
-    found = find_api(api, project or Path()) if isinstance(api, str) else api
+    found = find_api(api, project) if isinstance(api, str) else api
     settings, require = Settings(url=url if isinstance(url, str) else None, **options), list(require)
-    for pattern in (*settings.only, *require):
-        if not promises_of(found, [pattern]):
-            raise unknown("promise", pattern, [each.id for each in promises_of(found)])
+    with_chosen_promises([found], list(settings.only), require)
+    known = listed_failures(known_failures and Path(known_failures), [found], project)
     names = [f"{found.name}/{each.id}" for each in promises_of(found, settings.only)]
 
     def run(request: pytest.FixtureRequest) -> Report | str:
@@ -51,7 +52,7 @@ def contract_tests(
             checked = check(
                 found, replace(settings, url=where, only=chosen if chosen != names else settings.only)
             )
-            report = compile_report([checked], require)
+            report = compile_report([checked], require, known)
             if report_dir:
                 write_reports(Path(report_dir), report, [checked.record])
         except TrothError as error:
@@ -68,6 +69,10 @@ def contract_tests(
         verdict = next(each for each in report.promises if each.id == promise)
         if verdict.verdict == "not_exercised" and not verdict.required:
             pytest.skip(printable(reason(verdict)))
+        if verdict.standing == "known":
+            pytest.xfail(printable(verdict.known))
+        if verdict.standing == "stale":
+            pytest.fail(f"{promise} now holds: remove it from the known failures.", pytrace=False)
         if verdict.verdict != "held":
             lines = [f"{label:>9}  {text}" for label, text in explain(verdict)]
             lines += [*verdict.error.splitlines(), reason(verdict)]

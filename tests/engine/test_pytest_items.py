@@ -42,3 +42,13 @@ def test_an_unexercised_promise_is_a_skip_with_its_reason(run_items):
 def test_a_required_promise_is_not_skipped(run_items):
     with recording(till()) as server:
         run_items(server, 'require=["sale-*"]').assert_outcomes(passed=5, failed=1, skipped=2)
+
+
+@pytest.mark.parametrize(("paid", "outcome"), [(False, "xfailed"), (True, "failed")])
+def test_a_known_failure_is_expected_until_it_holds(run_items, pytester, paid, outcome):
+    pytester.makefile(".toml", known='"till/sale-is-paid" = "Ticket 1"')
+
+    with recording(till(paid)) as server:
+        result = run_items(server, 'allow=["write", "spend"], only=["sale-*"], known_failures="known.toml"')
+
+    result.assert_outcomes(**{outcome: 1})

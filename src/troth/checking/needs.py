@@ -89,9 +89,9 @@ class Means:
 
     def _staging_gap(self, kind: str, name: str) -> Gap | None:
         offered = {"fault": self.hook.faults, "setting": self.hook.settings}.get(kind, self.hook.supports)
-        what = f"the {kind} {name}" if name else kind
+        what = f"the {kind} {name}" if name else "the clock" if kind == "clock" else kind
         if not self._hooked:
-            return Gap(f"a staging hook with {what}", "--control", "URL")
+            return Gap(what, "--control", "URL")
         if (name or kind) not in offered:
             return Gap(f"the staging hook does not offer {what}")
         return None if self.exclusive else Gap("leave to stage outside a world of our own", "--disposable")

@@ -15,11 +15,11 @@ from troth.checking.preview import preview
 from troth.checking.runner import Hire, check
 from troth.checking.settings import Settings
 from troth.cli.ending import Ending
-from troth.cli.selection import with_chosen_promises
 from troth.errors import TrothError, unknown
 from troth.history.record import Task
 from troth.reporting.replays import read_replay, save_replays
 from troth.reporting.report import Report
+from troth.selection import with_chosen_promises
 
 
 def run_checks(

@@ -8,13 +8,13 @@ from typing import Any
 
 from troth.apis import Api, find_api
 from troth.checking.judging import Checked
-from troth.cli.selection import listed_failures, with_chosen_promises
 from troth.conduct import Judged, promises_for
 from troth.reporting.compiling import compile_report
 from troth.reporting.conclusion import conclude
 from troth.reporting.files import prepare_folder, write_reports
 from troth.reporting.report import Report
 from troth.reporting.terminal import Terminal
+from troth.selection import listed_failures, with_chosen_promises
 
 
 @dataclass

@@ -42,7 +42,9 @@ def counts(promises: list[PromiseReport]) -> str:
 
 def reason(promise: PromiseReport) -> str:
     """Why a promise was not exercised."""
-    needs = [str(gap) for gap in promise.missing if gap.flag and gap.flag != "--allow"]
+    needs = [str(gap) for gap in promise.missing if gap.flag not in ("", "--allow", "--control")]
+    if staged := [gap.missing for gap in promise.missing if gap.flag == "--control"]:
+        needs.append(f"{' and '.join(staged)} from a staging hook (--control URL)")
     if effects := [gap.argument for gap in promise.missing if gap.flag == "--allow"]:
         needs.insert(0, f"leave to {' and '.join(effects)} (--allow {','.join(effects)})")
     others = [gap.missing for gap in promise.missing if not gap.flag]

@@ -80,8 +80,10 @@ def _as_text(value: Json) -> Json:
 
 
 def _json_field(shape: Shape, text: str) -> Json:
+    """Where only a string will do, the field's own text is one, whatever JSON it spells."""
     value = decode(text)
-    return text if shape.json_text and not isinstance(value, str) else value
+    wanted = shape.json_text or (shape.types - {"null"} == {"string"} and value is not None)
+    return text if wanted and not isinstance(value, str) else value
 
 
 def _gather(shape: Shape, items: list[Json]) -> Json:

@@ -55,7 +55,7 @@ def test_counts_name_known_failures_and_errors_only_where_there_are_some():
 
 
 SPEND, DIAL = Gap("leave to spend", "--allow", "spend"), Gap("leave to dial", "--allow", "dial")
-HOOK, KEY = Gap("a staging hook", "--control", "URL"), Gap("a second key", "TROTH_OTHER_KEY")
+HOOK, KEY = Gap("the clock", "--control", "URL"), Gap("a second key", "TROTH_OTHER_KEY")
 
 
 def lacking(*gaps):
@@ -85,6 +85,6 @@ def test_the_reason_joins_all_that_is_missing():
     [promise] = lacking([HOOK, SPEND, DIAL, Gap("a 429 outlasted the run")]).promises
 
     assert reason(promise) == (
-        "needs leave to spend and dial (--allow spend,dial), a staging hook (--control URL); "
+        "needs leave to spend and dial (--allow spend,dial), the clock from a staging hook (--control URL); "
         "a 429 outlasted the run"
     )

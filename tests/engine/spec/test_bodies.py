@@ -93,9 +93,12 @@ def test_multipart_as_a_client_library_sends_it(post):
 
 
 @pytest.mark.parametrize("part_type", [media.JSON, None])
-@pytest.mark.parametrize("stated", [{}, {"contentSchema": NUMBERED}])
+@pytest.mark.parametrize(
+    "stated",
+    [{}, {"contentMediaType": media.JSON}, {"contentMediaType": media.JSON, "contentSchema": NUMBERED}],
+)
 def test_a_string_that_holds_json_stays_a_string(load_operation, part_type, stated):
-    schema = {"properties": {"a": {"type": "string", "contentMediaType": media.JSON, **stated}}}
+    schema = {"properties": {"a": {"type": "string", **stated}}}
     spec, operation = load_operation(requestBody={"content": {media.MULTIPART: {"schema": schema}}})
     sent = httpx.Request("POST", "/", files={"a": (None, b'{"n": 1}', part_type)})
     inputs = read_request(spec, operation, Request("POST", "/a", "", sent.headers, sent.read()), {})

@@ -1,4 +1,4 @@
-"""From the names and globs on a command line to APIs and promises."""
+"""From the names and globs that a user gives to APIs and promises."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path

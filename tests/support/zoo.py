@@ -31,6 +31,7 @@ OPERATIONS = {
     ),
     "POST /pets/{id}/toys": op(TOY, obj("label", label="string"), 201, operationId="addToy", **PLAIN),
     "GET /pets/{id}/toys/{toy_id}": op(TOY, operationId="getToy", **PLAIN),
+    "POST /pets/bulk_delete": op(obj(), obj(), operationId="deletePets", **PLAIN),
     "GET /settings": op(obj(title="string"), operationId="getSettings", **PLAIN),
     "PUT /settings": op(obj(title="string"), obj(title="string"), operationId="putSettings", **PLAIN),
 }

@@ -35,6 +35,8 @@ def blame(history: History) -> Callable[[Exchange], str]:
     }
 
     def culprit(exchange: Exchange) -> str:
+        if exchange.status in (502, 503, 504):
+            return "from the deployment"  # these speak of its health, whatever was asked
         found = [] if exchange.operation in hopeless else crashes.get(exchange, [])
         return next((f"for {each}" for each in found if each in proven), f"from {exchange.operation}")
 

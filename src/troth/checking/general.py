@@ -196,7 +196,7 @@ def _shape_findings(exchange: Exchange, problems: list[Problem], checked: bool) 
 
 def _is_excused(contract: Contract, history: History, exchange: Exchange) -> bool:
     # A crash is one fault, and `no_server_error` reports it.
-    crashed = exchange.status == 500 and not (
+    crashed = (exchange.status or 0) >= 500 and not (
         contract.is_passing(exchange) or contract.is_staged(history, exchange)
     )
     return crashed or _unavoidable(history, exchange) or contract.is_unavoidable(history, exchange)

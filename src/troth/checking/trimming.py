@@ -29,7 +29,7 @@ def trimmed(outlines: Outlines, operation: Operation, seed: str) -> Json:
     for each in chance.sample(operation.parameters, len(operation.parameters)):
         needed = each.required or each.where == "path"
         if needed or trimmer.room > ROOM * 2 // 3:
-            group = members.setdefault(
+            group: Json = members.setdefault(
                 "query" if each.where == "querystring" else each.where, _closed({}, [])
             )
             group["properties"][each.name] = trimmer.trim(outlines.at(each.schema_pointer), each.where)
@@ -60,7 +60,9 @@ class _Trimmer:
             return self._object(outline, where)
         if kind == "array":
             return self._array(outline, where)
-        schema = {"type": kind} | {k: v for part in outline.parts for k, v in part.items() if k in _SCALAR}
+        schema: Json = {"type": kind} | {
+            k: v for part in outline.parts for k, v in part.items() if k in _SCALAR
+        }
         if schema.get("minLength", 0) > _LONGEST or _REACHING.search(str(schema.get("format"))):
             return _fixed(outline, self.chance)
         if kind == "string" and where in ("header", "cookie") and not schema.keys() & {"pattern", "format"}:

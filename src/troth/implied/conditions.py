@@ -68,7 +68,7 @@ def _thing(history: History, exchange: Exchange) -> Thing | None:
 def _tagged(history: History) -> dict[tuple[Thing | None, str], list[Exchange]]:
     def version(read: Exchange) -> tuple[Thing | None, str] | None:
         thing = _thing(history, read) if read.request.method == "GET" and "etag" in read.headers else None
-        return thing and (thing, read.headers["etag"])
+        return (thing, read.headers["etag"]) if thing else None
 
     return history.group(version, history.ok())
 

@@ -10,6 +10,7 @@ from troth.implied import conditions, owning, pages, refusals, replays, resource
 from troth.implied.things import structure_of
 from troth.jsontext import Json
 from troth.spec import Operation, Spec
+from troth.structure.names import words
 
 _JUDGES: list[Judgement] = [
     resources.created_reads_back,
@@ -20,6 +21,9 @@ _JUDGES: list[Judgement] = [
     conditions.stale_write_refused,
     replays.replay_makes_nothing_new,
 ]
+_DESTROYING = frozenset(
+    {"delete", "remove", "purge", "clear", "destroy", "drop", "wipe", "prune", "flush", "reset"}
+)
 STREAM_SECONDS = 5  # one may be meant never to end
 
 
@@ -36,6 +40,13 @@ class ImpliedContract(Contract):
         met.scenarios = {each.name: each for each in scenarios} | self.scenarios
         met.moves = {each.name: each for each in scripts.moves(spec)} | self.moves
         return met
+
+    def effects_of(self, operation: Operation) -> frozenset[str]:
+        """A POST such as `/jobs/bulk_delete` deletes too."""
+        last = operation.path.rstrip("/").rpartition("/")[2]
+        destroys = operation.method == "POST" and "{" not in last and not _DESTROYING.isdisjoint(words(last))
+        guessed = {"delete"} if destroys and operation.id not in self.effects else set()
+        return super().effects_of(operation) | guessed
 
     def longest_reply(self, operation: Operation) -> float:
         return STREAM_SECONDS if operation.id in self._streams else super().longest_reply(operation)

@@ -7,9 +7,11 @@ from uuid import UUID, uuid4
 from troth.checking import Run
 from troth.jsontext import Json
 from troth.structure import Outline, Unsatisfiable, sample
+from troth.structure.names import words
 
 PREFIX = "troth"
 _SAMPLED = re.compile(r"[A-Za-z]{3,}[ .-][A-Za-z]{3,}(@example\.com)?")
+_NAMING = {"name", "title", "label", "tag", "slug", "key", "username", "login", "handle", "email"}
 
 
 def fresh(run: Run, outline: Outline, name: str = "") -> Json:
@@ -33,9 +35,16 @@ def is_long(key: Json) -> bool:
 
 
 def made_unique(run: Run, outline: Outline, name: str, value: Json) -> Json:
-    """Sample names are few, and a server may refuse one that is taken, or answer with what has it."""
-    if not (isinstance(value, str) and _SAMPLED.fullmatch(value)) or outline.values:
+    """A server may refuse a name that is taken, or answer with the thing that has it."""
+    if not isinstance(value, str) or outline.values:
         return value
+    sampled = _SAMPLED.fullmatch(value)
     on_a_bound = len(value) in (outline.first("minLength"), outline.first("maxLength"))
-    other = None if on_a_bound else fresh(run, outline, name)
-    return other if isinstance(other, str) else value
+    other = fresh(run, outline, name) if sampled or _NAMING.intersection(words(name)[-1:]) else None
+    if not isinstance(other, str):
+        return value
+    if on_a_bound:
+        other = other.ljust(len(value), "x") if len(value) >= len(other) else value
+    elif not sampled and not value.isalpha():
+        other += value  # what is odd in a random name stays
+    return other if outline.accepts(other, "request") else value

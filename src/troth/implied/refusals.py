@@ -69,12 +69,8 @@ def _is_spelled_out(spec: Spec, operation: Operation, place: Place, value: Json)
         return value in (outline.first("minimum"), outline.first("maximum"))
     if place[0] == "query" and value in outline.values:
         return True
-    free = (
-        is_describing(place)
-        and isinstance(value, str)
-        and value.isascii()
-        and value.replace(" ", "").isalnum()
-    )
+    # Only the plainest of texts cannot be refused for its characters.
+    free = is_describing(place) and isinstance(value, str) and bool(re.fullmatch("[a-z][a-z0-9]*", value))
     return free and len(value) == outline.first("maxLength")
 
 

@@ -44,6 +44,7 @@ def test_with_every_permission_the_data_ends_as_it_began(api, lived_in):
     theirs = {pet["id"] for pet in before[0]}
     written = {each.path.get("id") for each in checked.record.exchanges if each.request.method != "GET"}
     assert written & theirs == set()
+    assert {"deletePets", "putSettings"}.isdisjoint(each.operation for each in checked.record.exchanges)
 
 
 def test_with_reads_only_it_uses_what_the_lists_show(api, lived_in):

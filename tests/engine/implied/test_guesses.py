@@ -1,9 +1,11 @@
 """What a document does not support must not break a run."""
 
+import re
+
 import pytest
 
 from support.documents import array, enum, obj, op
-from support.zoo import results, verdicts, zoo
+from support.zoo import verdicts, zoo
 from troth.checking.judging import promises_of
 from troth.serving import Reply
 
@@ -47,10 +49,15 @@ def test_a_delete_may_only_mark_a_thing_or_begin_on_it(tmp_path, status, shown, 
     assert verdicts(api, keeping, search=False)["deleted-is-gone"].result == result
 
 
-def test_a_rule_that_the_schema_omits_is_no_refusal_of_valid_input(tmp_path):
+@pytest.mark.parametrize(
+    ("taken", "result"), [("[a-z0-9]+", "held"), (".{1,39}", "broken")], ids=["unstated rule", "other bound"]
+)
+def test_only_a_stated_bound_makes_a_refusal_wrong(tmp_path, taken, result):
     async def strict(call, proceed):
-        return Reply(400, {}) if call.request.body == b"{}" else await proceed(call)
+        name = call.body.get("name") if isinstance(call.body, dict) else None
+        return await proceed(call) if re.fullmatch(taken, str(name or "")) else Reply(400, {})
 
-    found = verdicts(zoo(tmp_path, ITEMS), strict, only=["valid-input-accepted"])
+    new = obj("name", name={"type": "string", "maxLength": 40})
+    api = zoo(tmp_path, ITEMS | {"POST /items": op(ITEM, new, 201)})
 
-    assert results(found, "held") == {"valid-input-accepted"}
+    assert verdicts(api, strict, only=["valid-*"])["valid-input-accepted"].result == result

@@ -14,6 +14,7 @@ import jsonschema_rs
 from troth.jsontext import Json, shorten
 from troth.spec.grammar import SUBSCHEMAS
 from troth.spec.messages import Problem
+from troth.spec.weighing import is_tangled
 
 MOST_PROBLEMS = 20
 _MOST_MEMBERS = 20_000  # of one list or object, each of which could be an error
@@ -33,6 +34,7 @@ class _Inner(NamedTuple):
 
 class Explainer:
     def __init__(self, standalone: Json) -> None:
+        self._tangled = is_tangled(standalone)
         self._parts: dict[str, Json] = {}
         definitions = {name: self._sealed(each) for name, each in standalone["$defs"].items()}
         self._root = self._add_part({"allOf": standalone["allOf"]})
@@ -42,6 +44,8 @@ class Explainer:
         self._validator = jsonschema_rs.Draft202012Validator(schema, validate_formats=True, offline=True)
 
     def problems(self, value: Json, where: str, field: Field) -> list[Problem]:
+        if self._tangled:
+            return [Problem(where, "schema", field, "breaks its schema, which is too circular to say where")]
         found: dict[Problem, None] = {}
         waiting: list[Problem | _Inner] = [_Inner(self._root, value, field)]
         seen = set()

@@ -16,6 +16,7 @@ from troth.spec.overlay import apply_overlay
 from troth.spec.parsing import parse
 from troth.spec.sources import Sources, is_url, read_file, read_text
 from troth.spec.swagger import upgrade_swagger
+from troth.spec.weighing import refuse_heavy
 
 __all__ = ["ERRATA", "load_document", "load_folder", "read_as_written", "read_file"]
 
@@ -37,6 +38,7 @@ def load_document(location: str, overlays: Sequence[Path] = ()) -> Spec:
             root = _root_kind(document, sources)
         document = bundle(document, root, sources, final=True)
         schemas = mend(document, root, origins)
+        refuse_heavy(document, schemas, origins)
     except RecursionError:
         raise TrothError(f"{sources.entry}: with its references, it is {limits.TOO_DEEP}") from None
     if root == "swagger":

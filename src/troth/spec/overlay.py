@@ -1,16 +1,13 @@
 """OpenAPI Overlays: corrections to a document, each with its reason."""
 
-from __future__ import annotations
-
 from copy import deepcopy
-from typing import TYPE_CHECKING
+from functools import reduce
+from operator import getitem
+from typing import NamedTuple
 
 from troth.errors import TrothError
 from troth.jsontext import Json, encode
 from troth.spec import limits, parsing
-
-if TYPE_CHECKING:
-    import jsonpath
 
 
 def apply_overlay(document: Json, overlay: Json, source: str, text: str = "") -> None:
@@ -19,9 +16,10 @@ def apply_overlay(document: Json, overlay: Json, source: str, text: str = "") ->
     if not isinstance(actions, list):
         raise TrothError(f"{source}:1: an overlay needs a list of `actions`.")
     budget = limits.MOST_REPEATED
+    steps = limits.MOST_STEPS + limits.STEPS_PER_VALUE * limits.values_in(encode(document))
     for index, action in enumerate(actions):
         try:
-            budget -= _apply(document, action, budget)
+            budget -= _apply(document, action, budget, steps)
         except TrothError as error:
             keys = ("actions", str(index))
             line = parsing.lines_of(text, [keys]).get(keys)
@@ -29,11 +27,11 @@ def apply_overlay(document: Json, overlay: Json, source: str, text: str = "") ->
             raise TrothError(f"{place}: action {index + 1} {error}") from None
 
 
-def _apply(document: Json, action: Json, budget: int) -> int:
+def _apply(document: Json, action: Json, budget: int, steps: int) -> int:
     """Gives how many values it added."""
     if not isinstance(action, dict) or not isinstance(action.get("target"), str):
         raise TrothError("has no `target`.")
-    matches = _find(action["target"], document)
+    matches = _find(action["target"], document, steps)
     if not matches:  # the document has changed, and the correction is stale
         raise TrothError(f"matches nothing: {action['target']}")
     if action.get("remove") is True:
@@ -43,8 +41,8 @@ def _apply(document: Json, action: Json, budget: int) -> int:
         update = action["update"]
     elif "copy" not in action:
         raise TrothError("has no `update`, `copy` or `remove`.")
-    elif len(copied := _find(str(action["copy"]), document)) == 1:
-        update = copied[0].obj
+    elif len(copied := _find(str(action["copy"]), document, steps)) == 1:
+        update = copied[0].value
     else:
         raise TrothError(f"must copy one value, and matches {len(copied)}.")
     if (added := limits.values_in(encode(update)) * len(matches)) > budget:
@@ -53,37 +51,37 @@ def _apply(document: Json, action: Json, budget: int) -> int:
     return added
 
 
-def _find(path: str, document: Json) -> list[jsonpath.JSONPathMatch]:
-    import jsonpath  # only a document with overlays should pay for it
-
-    try:
-        found = {match.parts: match for match in jsonpath.finditer(path, document, strict=True)}
-    except jsonpath.JSONPathError as error:
-        raise TrothError(f"has a target that is not JSONPath: {error.message}") from None
-    except (ValueError, OverflowError, RecursionError):
-        raise TrothError("has a target that is too long, or holds a number that cannot be used.") from None
-    # The library slices text too, which JSONPath does not.
-    return [match for match in found.values() if not (match.parent and isinstance(match.parent.obj, str))]
+class _Match(NamedTuple):
+    keys: tuple[str | int, ...]
+    owner: Json  # None for the whole document
+    value: Json
 
 
-def _remove(matches: list[jsonpath.JSONPathMatch]) -> None:
+def _find(path: str, document: Json, steps: int) -> list[_Match]:
+    from troth.spec.selecting import select  # only a document with overlays should pay for the library
+
+    return [
+        _Match(keys, reduce(getitem, keys[:-1], document) if keys else None, reduce(getitem, keys, document))
+        for keys in select(path, document, steps)
+    ]
+
+
+def _remove(matches: list[_Match]) -> None:
     # Backwards, so that removing one item of a list does not move the next.
-    for match in sorted(matches, key=lambda m: [(isinstance(p, str), p) for p in m.parts], reverse=True):
-        owner: Json = match.parent
-        if owner is None:
+    for match in sorted(matches, key=lambda m: [(isinstance(key, str), key) for key in m.keys], reverse=True):
+        if match.owner is None:
             raise TrothError("would remove the whole document.")
-        del owner.obj[match.parts[-1]]
+        del match.owner[match.keys[-1]]
 
 
-def _update(matches: list[jsonpath.JSONPathMatch], update: Json) -> None:
-    for match in matches:
-        owner: Json = match.parent
-        if isinstance(match.obj, list):
-            match.obj.extend(deepcopy(update if isinstance(update, list) else [update]))
-        elif not isinstance(match.obj, dict):
-            owner.obj[match.parts[-1]] = deepcopy(update)
+def _update(matches: list[_Match], update: Json) -> None:
+    for keys, owner, value in matches:
+        if isinstance(value, list):
+            value.extend(deepcopy(update if isinstance(update, list) else [update]))
+        elif not isinstance(value, dict):
+            owner[keys[-1]] = deepcopy(update)
         elif isinstance(update, dict):
-            _merge(match.obj, update)
+            _merge(value, update)
         else:
             raise TrothError("must update an object with an object.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 CLASSES = ("frontier", "mid", "cheap")
@@ -26,7 +27,7 @@ class Model:
     def tier(self) -> int:
         return CLASSES[::-1].index(self.size)
 
-    @property
+    @cached_property
     def points(self) -> int:
         """How many points it makes in an answer."""
         return 2 + self.tier

@@ -1,6 +1,7 @@
 """`troth mock`: what it does."""
 
 import asyncio
+import gc
 import logging
 import secrets
 import shlex
@@ -82,6 +83,7 @@ def serve(
 
     with suppress(KeyboardInterrupt):
         run_loop(run(worlds))
+    gc.freeze()  # or the exit would first take apart all that the mock holds
 
 
 def listen_on(host: str, port: int | None) -> socket.socket:

@@ -33,8 +33,8 @@ async def read_body(incoming: web.BaseRequest, request: Request, limit: int) -> 
         incoming.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
     body = bytearray()
     try:
-        while chunk := await incoming.content.readany():
-            body += chunk
+        while not incoming.content.at_eof():
+            body += await incoming.content.readany()
             if len(body) > limit:
                 return too_large
     except (web.RequestPayloadError, HttpProcessingError):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from urllib.parse import unquote
 
 from troth.errors import TrothError
@@ -14,6 +14,8 @@ from troth.spec.replies import frame_problems, message_problems, reply_problems
 from troth.spec.requests import read_request
 
 log = logging.getLogger("troth.mock")
+
+_LARGEST_REMEMBERED = 2**16  # bytes of a body
 
 
 class OffSpec(Exception):
@@ -66,7 +68,8 @@ async def _handle(mock: Mock, handler: Handler, call: Call) -> Reply:
         result = handler(call, None)
         reply = result if isinstance(result, Reply) else await result
     except Refusal as refusal:
-        reply = mock.refuse(call, refusal)
+        # With its traceback it forms a cycle, which would keep the request until the collector came by.
+        reply = mock.refuse(call, refusal.with_traceback(None))
     reply.headers = call.reply_headers | reply.headers
     if call.operation:
         _check(call.world.spec, call.operation, reply)
@@ -132,12 +135,11 @@ def _check(spec: Spec, operation: Operation, reply: Reply) -> None:
     # A document may leave out a refusal that no server can avoid, such as 400 or 401.
     if response is None and reply.status >= 400:
         return
-    headers = {name.lower(): value for name, value in reply.headers.items()} | {
-        "content-type": reply.media_type
-    }
+    headers = (*reply.headers.items(), ("content-type", reply.media_type))
     body = None if reply.events or reply.converse else reply.content()
-    if problems := reply_problems(spec, operation, reply.status, headers, body):
-        raise OffSpec(problems)
+    # A handler that gives bytes has kept them, and the same reply would only get the same verdict.
+    kept = isinstance(reply.body, bytes) and len(reply.body) <= _LARGEST_REMEMBERED
+    (_check_once if kept else _check_whole)(spec, operation, reply.status, headers, body)
     if (
         reply.events
         and response
@@ -147,6 +149,17 @@ def _check(spec: Spec, operation: Operation, reply: Reply) -> None:
     if converse := reply.converse:
         checked = partial(_checked_message, spec, operation)
         reply.converse = lambda connection: converse(Sending(connection, checked))
+
+
+def _check_whole(
+    spec: Spec, operation: Operation, status: int, headers: tuple[tuple[str, str], ...], body: bytes | None
+) -> None:
+    named = {name.lower(): value for name, value in headers}
+    if problems := reply_problems(spec, operation, status, named, body):
+        raise OffSpec(problems)
+
+
+_check_once = lru_cache(maxsize=128)(_check_whole)
 
 
 async def _checked_events(

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from random import Random
 from typing import Any, Literal, Protocol, TypeVar, get_args
-from uuid import UUID
 
 from troth.errors import TrothError, unknown
 from troth.serving.accounts import Account, Credential
@@ -79,6 +78,11 @@ class World:
         for hang_up in list(self.hang_ups):
             hang_up()
 
+    def end(self) -> None:
+        """Let go of everything now. Accounts refer back to their world, so it would linger."""
+        self.hang_up()
+        self.journal, self.accounts, self.credentials, self._shared = Journal(), {}, {}, {}
+
     def account(self, name: str = "test") -> Account[Any]:
         if name not in self.accounts:
             raise unknown("account", name, self.accounts)
@@ -116,7 +120,10 @@ class World:
         return name in self.variants
 
     def uuid(self) -> str:
-        return str(UUID(int=self.random.getrandbits(128), version=4))
+        """One of version 4. The `uuid` module takes three times as long to spell it."""
+        digits = f"{self.random.getrandbits(128):032x}"
+        variant = "89ab"[int(digits[16], 16) % 4]
+        return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:]}"
 
     def hex(self, length: int = 32) -> str:
         return f"{self.random.getrandbits(4 * length):0{length}x}"

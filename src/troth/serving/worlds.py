@@ -49,7 +49,7 @@ class Worlds:
 
     def remove(self, name: str) -> None:
         if world := self.named.pop(name, None):
-            world.hang_up()
+            world.end()
 
     def locate(self, root: World, path: str) -> tuple[World | None, str]:
         """The world that a path leads to, and the part that leads there. Each world reaches the others."""

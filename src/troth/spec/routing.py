@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from posixpath import normpath
 from typing import Generic, TypeVar
@@ -29,8 +30,10 @@ class Router(Generic[T]):
 
     def __init__(self) -> None:
         self._root: _Node[T] = _Node()
+        self._matches = lru_cache(maxsize=64)(self._walk)  # clients poll, so the same paths come again
 
     def add(self, method: str, template: str, target: T) -> None:
+        self._matches.cache_clear()
         node, template = self._root, route_of(template)
         for segment in template.split("/"):
             literals = VARIABLE.split(segment)[::2]
@@ -54,7 +57,7 @@ class Router(Generic[T]):
     def methods(self, path: str) -> list[str]:
         return sorted({method for node, _ in self._matches(path) for method in node.targets})
 
-    def _matches(self, path: str) -> list[tuple[_Node[T], tuple[str, ...]]]:
+    def _walk(self, path: str) -> list[tuple[_Node[T], tuple[str, ...]]]:
         reached: list[tuple[_Node[T], tuple[str, ...]]] = [(self._root, ())]
         for segment in path.split("/"):
             literal, parents, reached = unquote(segment), reached, []

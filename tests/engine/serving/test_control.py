@@ -59,6 +59,7 @@ def test_every_operation_answers_as_the_document_says(kiln, control):
     assert control("GET", "/faults")["queued"] == []
 
     assert control("GET", "/journal")["entries"] == [control("GET", "/journal/1")]
+    assert len(control("GET", "/journal.har")["log"]["entries"]) == 1
     control("POST", "/reset", status=204)
     assert control("GET", "/journal") == {"total": 0, "entries": []}
     assert control.reached == set(control_spec().operations)

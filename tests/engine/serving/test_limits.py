@@ -1,8 +1,10 @@
 import asyncio
+import gc
 import gzip
 import json
 import socket
 import threading
+import weakref
 from contextlib import suppress
 from http.client import HTTPResponse
 from urllib.parse import urlsplit
@@ -12,11 +14,12 @@ import httpx
 import pytest
 
 from support.kiln import KEY, RAW_POST, api, client_of, talk
+from troth.apis import find_api
 from troth.errors import TrothError
 from troth.serving import Reply, worlds
 from troth.serving.server import raise_file_limit
 from troth.serving.sockets import LARGEST_MESSAGE
-from troth.serving.world import MOST_ACCOUNTS
+from troth.serving.world import MOST_ACCOUNTS, Conditions
 from troth.testing import Server
 
 LIMIT = 2**16
@@ -162,3 +165,45 @@ def test_a_socket_closes_on_a_message_that_is_too_large(kiln):
     assert [message["heard"] for message in talk(kiln.world.url, "a", "b" * (LARGEST_MESSAGE + 1), "c")] == [
         "a"
     ]
+
+
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def test_a_refused_request_is_let_go_without_the_collector(open_kiln, no_collector):
+    class Load(dict):
+        pass
+
+    loads = weakref.WeakValueDictionary()
+
+    async def mark(call, proceed):
+        loads["refused"] = call.inputs.cookie = Load()
+        return await proceed(call)
+
+    kiln = open_kiln(mark)
+    assert kiln.post(name=1).status_code == 400
+    kiln.client.get("/_troth/clock")
+    assert not loads
+
+
+def test_a_deleted_world_lets_go_of_its_state_without_the_collector(no_collector):
+    mumo = find_api("mumo")
+    held = worlds.Worlds(mumo.name, mumo.spec, mumo.mock, Conditions())
+    name = held.add(Conditions())
+    parts = [weakref.ref(part) for part in (held.named[name].journal, held.named[name].account())]
+    held.remove(name)
+    assert [part() for part in parts] == [None, None]
+
+
+def test_a_kept_body_is_checked_again_whenever_it_differs(open_kiln, caplog):
+    bodies = []
+    kiln = open_kiln(handlers={"fire": lambda *_: Reply(201, bodies[-1])})
+    good = open_kiln().post().content
+    for body, status in [(good, 201), (good, 201), (b"{}", 500), (b"{}", 500), (good, 201)]:
+        bodies.append(body)
+        assert kiln.post().status_code == status
+    caplog.clear()

@@ -52,7 +52,7 @@ def audit(_: Path) -> Iterator[Row]:
     )
 
 
-def full_account(_: Path) -> Iterator[Row]:
+def full_account(_scratch: Path) -> Iterator[Row]:
     with serving(MOCK) as small, serving(MOCK) as large:
         paths = {"read": ready_session(small), "list": "/api/sessions", "wallet": "/api/credit"}
         assert ready_session(large) == paths["read"]
@@ -64,9 +64,11 @@ def full_account(_: Path) -> Iterator[Row]:
         for name, path in paths.items():
             few, many = interleaved({"few": Load(small, path), "many": Load(large, path)}, 3, 1).values()
             ratios[name] = many / few
-        # Creating fills the account, so the small one is measured once, while it still holds few.
-        few = Load(small, CREATE, QUESTION).run(1)
-        ratios["create"] = Load(large, CREATE, QUESTION).run(1) / few
+        # Creating fills an account. The small one is emptied at 200 sessions, so it holds 100 on average.
+        creates = {"few": Load(small, CREATE, QUESTION, 200), "many": Load(large, CREATE, QUESTION)}
+        few, many = interleaved(creates, 3, 1).values()
+        assert _sessions(small) < 2 * 200
+        ratios["create"] = many / few
     figures = ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items())
     yield Row("A request with 100,000 sessions, against 100", figures, "2 times", max(ratios.values()) <= 2)
 

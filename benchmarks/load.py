@@ -11,17 +11,28 @@ from benchmarks.processes import KEY, Served
 
 QUESTION = '{"prompt": "Should we move our billing service from SQLite to Postgres?"}'
 
+_RESETTING = """
+local sent = 0
+request = function()
+  sent = sent + 1
+  if sent %% %d == 0 then return wrk.format("POST", "/_troth/reset", nil, "{}") end
+  return wrk.format()
+end
+"""
+
 
 class Load(NamedTuple):
     server: Served
     path: str
     body: str = ""  # makes it a POST
+    reset_every: int = 0  # so many requests, to keep a mock's account small
 
     def run(self, seconds: int) -> float:
         """The server's microseconds of CPU for each request."""
         with NamedTemporaryFile("w", suffix=".lua") as script:
             post = f'wrk.method = "POST"\nwrk.body = [[{self.body}]]\n'
-            Path(script.name).write_text(post if self.body else "")
+            resets = _RESETTING % self.reset_every if self.reset_every else ""
+            Path(script.name).write_text(post + resets if self.body else "")
             command = ["wrk", "-t1", "-c8", f"-d{seconds}s", "--timeout", "30s", "-s", script.name]
             command += ["-H", f"Authorization: {KEY}", "-H", "Content-Type: application/json"]
             before = self.server.cpu

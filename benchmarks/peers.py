@@ -1,6 +1,7 @@
 """The mock beside Prism and Steady."""
 
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from copy import deepcopy
@@ -31,7 +32,9 @@ def beside_peers(scratch: Path) -> Iterator[Row]:
     )
     with serving(MOCK) as mock:
         path = ready_session(mock)
-        document = _with_example(scratch, mock.ask("GET", path))
+        session = mock.ask("GET", path)
+    document = _with_example(scratch, session)
+    (scratch / "session.json").write_bytes(encode(session))
     modules = scratch / "node_modules"
     commands: dict[str, list[str | Path]] = {
         "troth": [*MOCK],
@@ -40,9 +43,13 @@ def beside_peers(scratch: Path) -> Iterator[Row]:
         "Steady": [next(modules.glob("@stdy/cli-*/bin/steady")), document, "--quiet"],
     }
     yield _start(commands)
+    commands["aiohttp"] = [sys.executable, "-m", "benchmarks.floor", scratch / "session.json"]
     with ExitStack() as stack:
         servers = {name: stack.enter_context(serving(command)) for name, command in commands.items()}
         path = ready_session(servers["troth"])
+        for peer in ("Prism", "Steady"):
+            assert servers[peer].ask("GET", path) == session, f"{peer} sends other JSON"
+            servers[peer].ask("POST", CREATE, {"prompt": 1}, refused=True)
         yield _per_request("reading a ready session", {n: Load(s, path) for n, s in servers.items()})
         yield _per_request("creating a session", {n: Load(s, CREATE, QUESTION) for n, s in servers.items()})
 
@@ -70,8 +77,9 @@ def _start(commands: dict[str, list[str | Path]]) -> Row:
 
 def _per_request(what: str, loads: dict[str, Load]) -> Row:
     for name, load in loads.items():
-        load.run(2 if name == "troth" else WARM_UP)
-    ours, prism, steady = interleaved(loads, ROUNDS).values()
-    figures = f"{ours:.0f} µs: {ours / steady:.2f} of Steady's {steady:.0f}, {ours / prism:.2f} of Prism's {prism:.0f}"
+        load.run(WARM_UP if name in ("Prism", "Steady") else 2)
+    ours, prism, steady, floor = interleaved(loads, ROUNDS).values()
+    figures = f"{ours:.0f} µs: {ours / steady:.2f} of Steady's {steady:.0f}, "
+    figures += f"{ours / prism:.2f} of Prism's {prism:.0f} (bare aiohttp: {floor:.0f})"
     met = ours <= min(steady, prism / 4)
     return Row(f"CPU per request, {what}", figures, "Steady's, and a quarter of Prism's", met)

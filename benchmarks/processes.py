@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import psutil
 
@@ -51,28 +51,30 @@ class Served:
     def megabytes(self) -> float:
         return self.process.memory_info().rss / 1e6
 
-    def ask(self, method: str, path: str, body: Json = None) -> Json:
+    def ask(self, method: str, path: str, body: Json = None, refused: bool = False) -> Json:
         connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
         try:
             headers = {"Authorization": KEY, "Content-Type": "application/json"}
             connection.request(method, path, None if body is None else encode(body), headers)
             reply = connection.getresponse()
-            assert reply.status < 300, f"{method} {path} answered {reply.status}"
+            assert reply.status // 100 == (4 if refused else 2), f"{method} {path} answered {reply.status}"
             return decode_or_none(reply.read())
         finally:
             connection.close()
 
 
 @contextmanager
-def serving(command: Sequence[str | Path]) -> Iterator[Served]:
-    """A server of mumo's API, from its first reply on."""
+def serving(
+    command: Sequence[str | Path], probe: str = "/api/health", errors: IO[bytes] | None = None
+) -> Iterator[Served]:
+    """A server, from its first reply on. The usual probe is mumo's."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     whole = [*command, "--host", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen(whole, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(whole, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=errors) as process:
         try:
             served, deadline = Served(psutil.Process(process.pid), port), time.monotonic() + 60
-            while not _answers(served):
+            while not _answers(served, probe):
                 assert process.poll() is None and time.monotonic() < deadline, f"{command[0]} did not start"
                 time.sleep(0.02)
             yield served
@@ -80,8 +82,8 @@ def serving(command: Sequence[str | Path]) -> Iterator[Served]:
             process.terminate()
 
 
-def _answers(served: Served) -> bool:
+def _answers(served: Served, probe: str) -> bool:
     with suppress(ConnectionError):
-        served.ask("GET", "/api/health")
+        served.ask("GET", probe)
         return True
     return False

@@ -232,6 +232,9 @@ class Run:
         """Note a key under which there is nothing but what the run puts there, so that it may be deleted."""
         self._owned.add(str(name))
 
+    def owns(self, name: Json) -> bool:
+        return str(name) in self._owned
+
     def gone(self, kind: str, name: Json) -> None:
         """Note that something which the run made needs no removing any more."""
         self._made.pop(f"{kind} {name}", None)

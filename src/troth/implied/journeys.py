@@ -63,7 +63,7 @@ def update(run: Run, thing: Thing, action: Action, tag: str = "") -> Thing:
     base.headers |= {"If-Match": tag} if tag else {}
     for draft in variations(run, base, collection, action, (MOST_FIELDS, 1)):
         if thing.name:
-            keep_key(run, draft, collection, action, thing.key)
+            keep_key(draft, collection, action, thing.key)
         exchange = send(run, draft)
         if exchange.status not in PICKY:
             break
@@ -79,7 +79,7 @@ def update_wrongly(run: Run, thing: Thing, action: Action) -> None:
     base = draft_for(run, action.operation, thing.path(action))
     draft = next(variations(run, base, thing.collection, action, (MOST_FIELDS,)))
     if (wrong := [each for each in edges if not each.change.valid]) and action.key_parameter:
-        keep_key(run, draft, thing.collection, action, thing.key)
+        keep_key(draft, thing.collection, action, thing.key)
         with suppress(Unsatisfiable):
             run.random.choice(wrong[:20]).apply(draft, str(run.random.random()))
         before = look(run, thing)

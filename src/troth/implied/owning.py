@@ -45,8 +45,10 @@ def created(run: Run, collection: Collection, create: Action, exchange: Exchange
         key = pluck(exchange.json, (*create.shown, "id"))
     existed = exchange.status == 200 and "201" in create.operation.responses
     # A short key in the wrong field would name something else.
-    sure = run.has_own_world or bool(create.key_parameter) or (not existed and (firm(create) or is_long(key)))
-    if not sure or isinstance(key, dict) or not (name_of(key) or collection.single):
+    sure = not existed and (firm(create) or is_long(key))
+    if create.key_parameter:  # it may have replaced what was there
+        sure = exchange.status == 201 or run.owns(name_of(key))
+    if not (sure or run.has_own_world) or isinstance(key, dict) or not (name_of(key) or collection.single):
         return None
     return Thing(collection, scope_of(create, exchange), name_of(key), key)
 

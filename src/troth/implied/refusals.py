@@ -16,14 +16,14 @@ _MOST_COMPARED = 20
 
 
 def is_surely_valid(history: History, refused: Exchange) -> bool:
-    """Whether it has no input, or differs from an accepted one in one value, which the schema spells out."""
+    """Whether it has no input, or differs from an accepted one in one value, which is on a stated bound."""
     values, operation = dict(_values(refused)), history.spec.operation(refused.operation)
     if not values:
         return not (operation.parameters or operation.body) and operation.method == "GET"
     for accepted in _accepted(history).get((refused.operation, frozenset(values)), [])[:_MOST_COMPARED]:
         known = dict(_values(accepted))
         changed = [place for place, value in values.items() if not _alike(value, known[place])]
-        if len(changed) == 1 and _is_spelled_out(history.spec, operation, changed[0], values[changed[0]]):
+        if len(changed) == 1 and _is_on_a_bound(history.spec, operation, changed[0], values[changed[0]]):
             return True
     return False
 
@@ -63,12 +63,10 @@ def _alike(one: Json, other: Json) -> bool:
     return one == other or all(isinstance(each, str) and _BELIEVABLE.fullmatch(each) for each in (one, other))
 
 
-def _is_spelled_out(spec: Spec, operation: Operation, place: Place, value: Json) -> bool:
+def _is_on_a_bound(spec: Spec, operation: Operation, place: Place, value: Json) -> bool:
     outline = _outline(spec, operation, place)
     if type(value) in (int, float):
         return value in (outline.first("minimum"), outline.first("maximum"))
-    if place[0] == "query" and value in outline.values:
-        return True
     # Only the plainest of texts cannot be refused for its characters.
     free = is_describing(place) and isinstance(value, str) and bool(re.fullmatch("[a-z][a-z0-9]*", value))
     return free and len(value) == outline.first("maxLength")

@@ -63,6 +63,6 @@ def shape(run: Run, draft: Draft, stock: Mapping[str, Json], harmless: bool) -> 
     elif collection and action and action.role == "update":
         key = draft.path.get(action.key_parameter or "", stock.get(KEY))
         if key is not None:
-            keep_key(run, draft, collection, action, key)
+            keep_key(draft, collection, action, key)
         elif action.key_sent and not ours:
             raise Unmet(NOT_OURS)

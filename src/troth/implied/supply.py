@@ -155,7 +155,8 @@ def name_anew(run: Run, draft: Draft, collection: Collection, create: Action) ->
         if key is None and not may_change(run, tuple(name_of(draft.path.get(name)) for name in create.scope)):
             raise Unmet(f"{NOT_OURS}, and {create.operation.id} has too few keys to be sure of a new one")
         draft.path[create.key_parameter] = draft.path[create.key_parameter] if key is None else key
-        keep_key(run, draft, collection, create, draft.path[create.key_parameter])
+        run.own(name_of(draft.path[create.key_parameter]))
+        keep_key(draft, collection, create, draft.path[create.key_parameter])
     elif create.key_sent and pluck(draft.body, create.key_sent) is not None:
         key = fresh(run, outline.inside(create.key_sent[len(create.sent) :]))
         if key is not None and 0 not in create.key_sent:
@@ -164,7 +165,7 @@ def name_anew(run: Run, draft: Draft, collection: Collection, create: Action) ->
             raise Unmet(f"{NOT_OURS}, and {create.operation.id} has too few keys to be sure of a new one")
 
 
-def keep_key(run: Run, draft: Draft, collection: Collection, action: Action, key: Json) -> None:
+def keep_key(draft: Draft, collection: Collection, action: Action, key: Json) -> None:
     """A body that holds a key must hold this one, or it could move the thing or reach another."""
     place = action.key_sent or (collection.key and (*action.sent, *collection.key))
     if place and 0 not in place and (action.key_sent or pluck(draft.body, place) is not None):

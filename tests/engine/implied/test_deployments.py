@@ -3,7 +3,8 @@
 import httpx
 import pytest
 
-from support.zoo import KEY, deployed
+from support.documents import obj, op
+from support.zoo import KEY, deployed, zoo
 from troth.checking.runner import check
 from troth.checking.settings import Settings
 
@@ -67,3 +68,23 @@ def test_what_it_may_not_delete_is_listed(api, lived_in):
         f"pet {pet['id']}" for pet in contents()[0] if pet["id"] not in before
     }
     assert left
+
+
+def test_what_a_scenario_replaces_is_not_taken_for_the_runs_own(tmp_path):
+    note = obj(text="string")
+    api = zoo(
+        tmp_path,
+        {
+            "PUT /notes/{key}": op(note, note, operationId="put"),
+            "GET /notes/{key}": op(note),
+            "DELETE /notes/{key}": op(status=204),
+        },
+    )
+    api.contract.scenario()(lambda run: run.must("put", {"text": "new"}, path={"key": "theirs-all-along"}))
+
+    with deployed(api) as world:
+        checked, results = run(api, world, allow=["write", "delete"], search=False)
+
+    deleted = {each.path["key"] for each in checked.record.exchanges if each.request.method == "DELETE"}
+    assert results["deleted-is-gone"] == "held"
+    assert "theirs-all-along" not in deleted

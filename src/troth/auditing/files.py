@@ -39,7 +39,8 @@ def read_recording(file: Path) -> bytes:
 
 def is_log(file: Path, data: bytes) -> bool:
     first = decode_or_none(data[: 2**20].lstrip().partition(b"\n")[0])
-    return "message" in first or "close" in first if isinstance(first, dict) else file.suffix in _LOG_SUFFIXES
+    keys = first.keys() if isinstance(first, dict) else set()
+    return "log" not in keys and (file.suffix in _LOG_SUFFIXES or bool(keys & {"session", "from"}))
 
 
 def without_surrogates(data: bytes) -> bytes:

@@ -6,7 +6,7 @@ from typing import Literal
 from urllib.parse import quote
 
 import msgspec
-from msgspec import UNSET, Struct, UnsetType, field
+from msgspec import Struct, field
 
 from troth.auditing.clocks import allow_for_clock, seconds_of
 from troth.auditing.files import without_surrogates
@@ -22,7 +22,7 @@ class Line(Struct):
     at: float | str
     session: str | int
     sender: Literal["client", "server"] = field(name="from")
-    message: Json | UnsetType = UNSET
+    message: Json = None
     close: int | None = None
     operation: str | None = None
 
@@ -96,7 +96,7 @@ def _add(socket: Exchange, line: Line, at: float) -> None:
     if line.close is not None:
         if not socket.closed_by:
             socket.closed_by, socket.close_code = line.sender, line.close
-    elif line.message is UNSET:
+    elif line.message is None:
         raise ValueError("a line needs a `message` or a `close`")
     else:
         text = line.message if isinstance(line.message, str) else encode(line.message).decode()

@@ -11,9 +11,7 @@ _WORDS = "redacted|masked|filtered|hidden|removed|censored|obfuscated|sanitized|
 # In a credential's place, anything that no real key looks like.
 _MASKED_KEY = re.compile(rf"{_WORDS}|\*|x{{4}}|\.\.\.|[\[<{{…•█]", re.IGNORECASE)
 # Elsewhere, only a whole value that can mean nothing else.
-_MARK = (
-    rf"(?:[\[<][\w -]{{0,40}}(?i:{_WORDS})[\w -]{{0,40}}[\]>]|REDACTED|redacted(?:-\w+)?|obfuscated|\*{{3,}})"
-)
+_MARK = rf"(?:[\[<][\w /-]{{0,40}}(?i:{_WORDS})[\w /-]{{0,40}}[\]>]|REDACTED|redacted(?:-\w+)?|obfuscated|\*{{3,}})"
 _MASKED_VALUE = re.compile(_MARK)
 _MASKED_IN_JSON = re.compile(rf'"{_MARK}"'.encode())
 
@@ -57,11 +55,11 @@ class Redactions:
         return exchange
 
     def _forget_masked_bodies(self, raw: Exchange) -> None:
-        if _MASKED_IN_JSON.search(raw.request.body):
+        if _holds_mask(raw.request.body):
             raw.request.body, raw.request_seen = b"", False
-        if _MASKED_IN_JSON.search(raw.body or b""):
+        if _holds_mask(raw.body or b""):
             raw.body = None
-        if any(_MASKED_IN_JSON.search((each.text or "").encode()) for each in raw.messages):
+        if any(_holds_mask((each.text or "").encode()) for each in raw.messages):
             raw.messages = []
 
     def _forget_doubtful_reply(self, raw: Exchange) -> None:
@@ -81,3 +79,8 @@ class Redactions:
         in_query = {each.name for each in parameters if each.where == "query"}
         pairs = parse_qsl(raw.request.query) if in_query and raw.request.query else ()
         return bool(masked) or any(name in in_query and _MASKED_VALUE.fullmatch(v) for name, v in pairs)
+
+
+def _holds_mask(body: bytes) -> bool:
+    whole = len(body) < 100 and _MASKED_VALUE.fullmatch(body.decode(errors="replace"))
+    return bool(whole or _MASKED_IN_JSON.search(body))

@@ -20,7 +20,7 @@ def holds(
     condition: object, expected: str, actual: Json, *evidence: Span | None, field: str = "", cause: str = ""
 ) -> Finding:
     """`expected` is in words, such as "at most 3 models". `actual` is words too, or the value seen."""
-    shown = tuple(each for each in evidence if each is not None)
+    shown = tuple(filter(None, evidence))
     if condition:
         return Finding(True, shown)
     words = shorten(actual, 400) if isinstance(actual, str) else spell(actual)
@@ -30,7 +30,7 @@ def holds(
 def equal(what: str, actual: Json, expected: Json, *evidence: Span | None) -> Finding:
     """`what` names the value, best by its dotted path in the first exchange's reply."""
     if _same(actual, expected):
-        return holds(True, "", "", *evidence)
+        return Finding(True, tuple(filter(None, evidence)))
     return holds(False, f"{what} = {spell(expected)}", f"{what} = {spell(actual)}", *evidence, field=what)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from troth.history.sse import parse_events
@@ -20,7 +20,7 @@ Credential = Literal["offered", "none", "bogus", "unknown"]
 
 def dig(value: Json, path: str) -> Json:
     """The value at a dotted path such as `rounds.0.id` or `rounds.-1.id`, or None if it is not there."""
-    for key in path.split("."):
+    for key in path.split(".") if "." in path else (path,):
         if isinstance(value, dict):
             value = value.get(key)
         elif isinstance(value, list) and key.lstrip("-").isdecimal() and -len(value) <= int(key) < len(value):
@@ -37,6 +37,17 @@ def moment(text: Json) -> float | None:
     except (AttributeError, ValueError):
         return None
     return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
+
+
+@lru_cache(maxsize=256)
+def _http_time(text: str) -> float | None:
+    try:
+        return parsedate_to_datetime(text).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+_essence = lru_cache(maxsize=256)(media.essence)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -155,7 +166,7 @@ class Exchange(Span):
 
     @property
     def media_type(self) -> str:
-        return media.essence(self.headers.get("content-type", ""))
+        return _essence(self.headers.get("content-type", ""))
 
     @property
     def streamed(self) -> bool:
@@ -176,10 +187,15 @@ class Exchange(Span):
     @property
     def date(self) -> float | None:
         """The server's own time, rounded down to a second. Its clock may be far from ours."""
-        try:
-            return parsedate_to_datetime(self.headers.get("date", "")).timestamp()
-        except ValueError:
-            return None
+        return _http_time(self.headers.get("date", ""))
+
+    def copy(self) -> "Exchange":
+        """As `dataclasses.replace` with no changes, in a tenth of the time."""
+        twin = object.__new__(Exchange)
+        twin.__dict__ = self.__dict__.copy()
+        for worked_out in ("json", "frames", "faults"):
+            twin.__dict__.pop(worked_out, None)
+        return twin
 
     def __str__(self) -> str:
         query = f"?{self.request.query}" if self.request.query else ""

@@ -1,7 +1,7 @@
 """The way into a history: match an exchange to its operation, check its shapes, then hide its secrets."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from urllib.parse import parse_qsl, unquote_plus
@@ -42,7 +42,7 @@ class Recorder:
         if not same or inputs.header or inputs.cookie:
             variables = {name: self.aliases.hide_text(value) for name, value in variables.items()}
             inputs = read_request(self._spec, operation, hidden, variables)
-        exchange.inputs = replace(inputs, problems=[self._hide_problem(each) for each in problems])
+        exchange.inputs, inputs.problems = inputs, [self._hide_problem(each) for each in problems]
         found_problems = list(dict.fromkeys(self._reply_problems(operation, raw)))[:MOST_PROBLEMS]
         exchange.problems = [self._hide_problem(each) for each in found_problems]
         return exchange
@@ -73,10 +73,11 @@ class Recorder:
     def _reply_problems(self, operation: Operation, raw: Exchange) -> Iterator[Problem]:
         if raw.status is None:
             return
-        body = None if raw.failure or raw.media_type == media.EVENT_STREAM else raw.body
+        events = raw.media_type == media.EVENT_STREAM
+        body = None if raw.failure or events else raw.body
         yield from reply_problems(self._spec, operation, raw.status, raw.headers, body)
-        response = operation.response(raw.status)
-        if raw.frames and response and (stream := media.select(response.content, media.EVENT_STREAM)):
+        response = operation.response(raw.status) if events else None
+        if response and (stream := media.select(response.content, media.EVENT_STREAM)):
             for frame in raw.frames:
                 yield from _within(frame.event, frame_problems(self._spec, stream, frame.event, frame.data))
         for message in raw.messages:
@@ -88,23 +89,19 @@ class Recorder:
         request, learn, hide = raw.request, self.aliases.learn, self.aliases.hide
         caller = self._caller(request)
         # Learn from all parts first: a secret that the reply names may stand unnamed in the request.
-        sent, body = learn(request.body), raw.body and learn(raw.body)
-        messages = [self.hide_message(message) for message in raw.messages]
-        request_headers, headers = self._headers(request.headers), self._headers(raw.headers)
-        url, target = self._lines([raw.url, f"{request.path}?{request.query}"])
-        path, _, query = target.partition("?")
-        hidden = Request(request.method, path, query, request_headers, hide(sent))
-        credential = raw.credential if raw.credential != "unknown" or caller is None else "offered"
-        return replace(
-            raw,
-            url=url,
-            request=hidden,
-            headers=headers,
-            body=body and hide(body),
-            messages=messages,
-            caller=caller,
-            credential=credential,
-        )
+        sent, body = request.body and learn(request.body), raw.body and learn(raw.body)
+        exchange = raw.copy()
+        exchange.messages = [self.hide_message(message) for message in raw.messages]
+        target = f"{request.path}?{request.query}"
+        lines = self._lines([raw.url, target, *request.headers.values(), *raw.headers.values()])
+        exchange.url, (path, _, query), split = lines[0], lines[1].partition("?"), 2 + len(request.headers)
+        request_headers = self._headers(request.headers, lines[2:split])
+        exchange.headers = self._headers(raw.headers, lines[split:])
+        exchange.request = Request(request.method, path, query, request_headers, sent and hide(sent))
+        exchange.body, exchange.caller = body and hide(body), caller
+        if raw.credential == "unknown" and caller is not None:
+            exchange.credential = "offered"
+        return exchange
 
     def _caller(self, request: Request) -> str | None:
         tokens = (scheme.credential(request) for scheme in self._spec.schemes.values())
@@ -114,8 +111,8 @@ class Recorder:
         ]
         return aliases[0] if aliases else None
 
-    def _headers(self, headers: Mapping[str, str]) -> dict[str, str]:
-        hidden = dict(zip(headers, self._lines(list(headers.values())), strict=True))
+    def _headers(self, names: Iterable[str], values: list[str]) -> dict[str, str]:
+        hidden = dict(zip(names, values, strict=True))
         for name, value in hidden.items():
             if name in self._credential_headers or _is_secret(name):
                 hidden[name] = self._secret_header(name, value)
@@ -140,7 +137,7 @@ class Recorder:
         text = self.aliases.hide_text("\n".join([line.replace("\n", " ") for line in lines]))
         if self._query_key:
             text = self._query_key.sub(self._query_alias, text)
-        return self._text(text).split("\n") if lines else []
+        return self._text(text).split("\n")
 
     def _query_alias(self, found: re.Match[str]) -> str:
         return found[1] + self.aliases.conceal(unquote_plus(found[2]))

@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from typing import Literal
 
 _FORMATS: dict[int, Literal["Q", "I", "H", "B"]] = {8: "Q", 4: "I", 2: "H", 1: "B"}
-_FEW = 8  # up to this many, looking for each is quicker
+_FEW = 6  # up to this many, looking for each is quicker
 
 
 class Spellings:
     def __init__(self) -> None:
         self.meanings: dict[bytes, bytes] = {}
-        self._first: tuple[bytes, ...] = ()
+        self._few: tuple[bytes, ...] = ()
         # By width and by word: where in a string the word stands, and how long that string is.
         self._words: dict[int, dict[int, tuple[tuple[int, int], ...]]] = {width: {} for width in _FORMATS}
         self._lock = threading.Lock()
@@ -26,20 +26,17 @@ class Spellings:
             if not spelling or spelling in self.meanings:
                 return
             self.meanings[spelling] = meaning
-            if len(self._first) < _FEW:
-                self._first += (spelling,)
-                return
-            width = next(width for width in _FORMATS if 2 * width - 1 <= len(spelling))
-            words, last = self._words[width], len(spelling) - width
-            # From its end: keys and tokens tend to begin alike, and like ordinary text.
-            for offset in range(last - width + 1, last + 1):
-                word = int.from_bytes(spelling[offset : offset + width], sys.byteorder)
-                if (place := (offset, len(spelling))) not in (places := words.get(word, ())):
-                    words[word] = (*places, place)
+            self._few += (spelling,)
+            if len(self._few) > _FEW:
+                # The narrow words of a short string are common in any text, so a few such stay as they are.
+                short = tuple(each for each in self._few if len(each) < 15)[: _FEW // 2]
+                for each in set(self._few) - set(short):
+                    self._index(each)
+                self._few = short
 
     def find(self, text: bytes) -> list[tuple[int, bytes]]:
         """Each occurrence with its start, in order, and of those with one start the longest first."""
-        found = {(start, each) for each in self._first if each in text for start in _starts(each, text)}
+        found = {(start, each) for each in self._few if each in text for start in _starts(each, text)}
         for width, words in self._words.items():
             if not words:
                 continue
@@ -53,9 +50,18 @@ class Spellings:
                         found.add((start, candidate))
         return sorted(found, key=lambda each: (each[0], -len(each[1]))) if found else []
 
+    def _index(self, spelling: bytes) -> None:
+        width = next(width for width in _FORMATS if 2 * width - 1 <= len(spelling))
+        words, last = self._words[width], len(spelling) - width
+        # From its end: keys and tokens tend to begin alike, and like ordinary text.
+        for offset in range(last - width + 1, last + 1):
+            word = int.from_bytes(spelling[offset : offset + width], sys.byteorder)
+            if (place := (offset, len(spelling))) not in (places := words.get(word, ())):
+                words[word] = (*places, place)
+
 
 def _starts(part: bytes, text: bytes) -> Iterator[int]:
     start = text.find(part)
     while start >= 0:
         yield start
-        start = text.find(part, start + len(part))
+        start = text.find(part, start + 1)

@@ -37,12 +37,13 @@ def test_a_reply_is_judged_whether_it_is_text_or_base64(audit):
         entry(body=WHOLE[:20], response={"_failureText": "net::ERR_INCOMPLETE_CHUNKED_ENCODING"}),
         entry(body="not base64!", content={"encoding": "base64"}),
         entry(body=FIRING | {"id": "[REDACTED]"}),
+        entry(body="[application/json redacted]"),
         entry(body='{"id": "\udc80'),
         entry(body=None, status=0, told={}),
         entry(body=None, status=-1, told={}, time=-1),
         entry() | {"response": None},
     ],
-    ids="omitted empty cut short aborted failed garbled masked surrogate unanswered pending null".split(),  # noqa: SIM905
+    ids="omitted empty cut short aborted failed garbled masked wiped surrogate unanswered pending null".split(),  # noqa: SIM905
 )
 def test_a_body_that_the_recording_lacks_is_not_exercised(audit, lacking):
     verdicts = audit(lacking)

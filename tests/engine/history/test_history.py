@@ -42,11 +42,12 @@ def test_bad_luck_decides_nothing():
 def test_a_setting_is_unknown_while_it_is_being_changed():
     shown = Staged(started=0, ended=1, action="view", account="test", shown={"fuel": 1})
     changed = Staged(started=4, ended=6, action="stage", account="test", asked={"fuel": 0}, shown={"fuel": 0})
-    history = History(kiln.api().spec, [], [shown, changed])
+    history = History(kiln.api().spec, [], [shown, changed], complete=True)
 
     found = [history.setting(exchange(*span, account="test"), "fuel") for span in [(2, 3), (3, 5), (7, 8)]]
 
     assert found == [shown, None, changed]
+    assert History(history.spec, [], [shown]).setting(exchange(7, 8, account="test"), "fuel") is None
 
 
 @pytest.mark.parametrize(

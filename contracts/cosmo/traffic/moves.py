@@ -41,12 +41,16 @@ def mint_for_the_same_user(run: Run, token: Token) -> Token:
     return twin
 
 
-@contract.move(proves=_TOKENS, needs="delete", token=TOKEN, at_once=[1, 3], renew=[False, True])
-def revoke(run: Run, token: Token, at_once: int, renew: bool) -> None:
-    run.together(*[run.prepare(REVOKE, token_id=token.id)] * at_once)
-    if renew:
-        mint(run, token.user)
+@contract.move(proves=_TOKENS, needs="delete", token=TOKEN)
+def revoke_in_a_race(run: Run, token: Token) -> None:
+    run.together(*[run.prepare(REVOKE, token_id=token.id)] * 2)
     run.call(VERIFY, key=token.jwt)
+
+
+@contract.move(makes="token", proves=_TOKENS, needs="write delete", token=TOKEN)
+def rotate(run: Run, token: Token) -> Token:
+    run.call(REVOKE, token_id=token.id)
+    return mint_for_the_same_user(run, token)
 
 
 @contract.move(proves=_TOKENS, token=TOKEN, operation=[VERIFY, LIST])

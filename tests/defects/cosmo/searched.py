@@ -15,6 +15,8 @@ from .seeds import (
     defects,
 )
 
+WINDOW = 0.3  # seconds, so that a burst overlaps on a busy machine too
+
 
 class InFlight(Counter):
     pass
@@ -28,7 +30,7 @@ async def overlaps(call, name):
     """Whether another request came for the same thing while this one was in its transaction."""
     flying = call.world.shared(InFlight)
     flying[name] += 1
-    await asyncio.sleep(0.05)
+    await asyncio.sleep(WINDOW)
     flying[name] -= 1
     return flying[name] > 0
 
@@ -53,11 +55,11 @@ async def a_read_during_a_delete_refills_the_cache(call, proceed):
     cache, path, flying = call.world.shared(Cache), call.request.path, call.world.shared(InFlight)
     if call.operation_id == DELETE:
         flying[path] += 1
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(WINDOW)
         flying[path] -= 1
         return await proceed(call)
     reply = await proceed(call)
-    await asyncio.sleep(0.02)
+    await asyncio.sleep(WINDOW / 5)
     if flying[path] and reply.status == 200:
         cache[path] = decode_or_none(reply.content())
     return Reply(200, cache[path]) if path in cache else reply

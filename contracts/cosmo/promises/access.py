@@ -5,7 +5,7 @@ from troth.checking import Exchange, Finding, History, equal, expect, holds
 from ..api import DIAL, MAY_START, STARTS, UMBRELLA, VERIFY, code, route, schema
 from ..hooks import contract
 from ..views.callers import Caller, caller_of, callers, tokens
-from ..views.sessions import is_sound, sessions
+from ..views.sessions import Session, is_sound, sessions
 from ..views.staging import staged
 from .evidence import kept_apart, left_no_session, refusal
 
@@ -37,7 +37,7 @@ def scopes_enforced(history: History) -> Iterator[Finding]:
 )
 def workspaces_are_apart(history: History) -> Iterator[Finding]:
     """A key reaches no session and no token of another workspace, by any route."""
-    yield from kept_apart(history, Caller.is_foreign, "another workspace's")
+    yield from kept_apart(history, Session.is_foreign_to, "another workspace's")
     for token in tokens(history):
         foreign = [each for each in token.revocations if token.is_foreign(caller_of(history, each))]
         own = [each for each in token.revocations if each not in foreign]

@@ -12,7 +12,7 @@ from ..views.configs import tool_names
 from ..views.conversations import CAP, Conversation
 from ..views.sessions import Session, listed, pages, sessions
 
-Outsider = Callable[[Caller, Caller], bool]  # of a caller, and of a session's owner
+Outsider = Callable[[Session, Caller], bool]
 
 
 def refusal(
@@ -31,7 +31,7 @@ def kept_apart(history: History, is_outsider: Outsider, whose: str) -> Iterator[
     why = f"the session is {whose}"
     for session in sessions(history).values():
         for each in session.sent(*READS, DIAL, DELETE):
-            if not is_outsider(caller_of(history, each), session.owner) or not session.shown:
+            if not is_outsider(session, caller_of(history, each)) or not session.shown:
                 continue
             if each.operation == DELETE and each.ok:
                 yield from _survival(history, session, each)
@@ -41,11 +41,9 @@ def kept_apart(history: History, is_outsider: Outsider, whose: str) -> Iterator[
     one_each = {session.owner.viewer: session for session in reversed(known.values()) if session.shown}
     for page in pages(history):
         caller = caller_of(history, page)
-        leaked = [known[name] for name in listed(page) if is_outsider(caller, known[name].owner)]
+        leaked = [known[name] for name in listed(page) if is_outsider(known[name], caller)]
         hidden = (
-            s
-            for s in islice(one_each.values(), 50)
-            if is_outsider(caller, s.owner) and s.shown[0].before(page)
+            s for s in islice(one_each.values(), 50) if is_outsider(s, caller) and s.shown[0].before(page)
         )
         for session in islice(leaked or hidden, 1):
             yield holds(not leaked, f"no session that is {whose}", session.id, page, session.shown[0])

@@ -8,7 +8,7 @@ from .. import api
 from ..api import DELETE, GET, LIST, MAY_DELETE, MAY_READ, MAY_START, MINT, READS, VERIFY, route, schema
 from ..hooks import contract
 from ..views.callers import SLACK, Caller, caller_of, tokens
-from ..views.sessions import is_sound, listed, pages, sessions
+from ..views.sessions import Session, is_sound, listed, pages, sessions
 from ..views.staging import server_time
 from .evidence import kept_apart, refusal, was_cut
 
@@ -144,7 +144,7 @@ def revoke_spares_sessions(history: History) -> Iterator[Finding]:
 @contract.promise("end-user-is-stable", cites=[schema("MintTokenRequest", "external_user_id"), SCOPES])
 def end_user_is_stable(history: History) -> Iterator[Finding]:
     """All of an end user's tokens share that user's sessions, and reach nobody else's."""
-    yield from kept_apart(history, Caller.is_other_user, "not this end user's")
+    yield from kept_apart(history, Session.is_another_users, "not this end user's")
     whole_lists = history.group(
         lambda page: caller_of(history, page).viewer,
         (

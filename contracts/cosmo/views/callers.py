@@ -79,11 +79,6 @@ class Caller:
         names = [(one.account, two.account), (one.told("workspace.slug"), two.told("workspace.slug"))]
         return any(mine and theirs and mine != theirs for mine, theirs in names)
 
-    def is_other_user(self, owner: "Caller") -> bool:
-        """Whether this is a token, and what the owner makes is known not to be its end user's."""
-        theirs = str(owner.end_user).casefold() if owner.mint else None
-        return bool(self.mint and (owner.is_key or theirs not in (None, str(self.end_user).casefold())))
-
 
 def caller_of(history: History, exchange: Exchange) -> Caller:
     return callers(history).get(exchange.caller or "") or Caller(None)

@@ -87,6 +87,16 @@ class Session:
         meant = [each for each in done if self.was_seen(caller_of(self.history, each), each)]
         return min(meant, key=lambda each: each.ended, default=None)
 
+    def is_foreign_to(self, caller: Caller) -> bool:
+        return caller.is_foreign(self.owner)
+
+    def is_another_users(self, caller: Caller) -> bool:
+        """Whether the caller is a token, and this is known not to be its end user's."""
+        if not (caller.mint and self.owner.mint):
+            # A key may see its end users' sessions, so only a start shows that one is the key's own.
+            return bool(caller.mint and self.made and self.owner.is_key)
+        return bool(caller.end_user.casefold() != self.owner.end_user.casefold())
+
     def was_seen(self, caller: Caller, before: Exchange) -> bool:
         return self._seen.get(caller.viewer, (inf, 0))[0] < before.started
 

@@ -46,6 +46,15 @@ def test_dropping_entries_breaks_nothing(record, seed):
     assert judged(histories)[1] == []
 
 
+def test_a_key_that_saw_a_session_first_is_not_taken_for_its_maker(record):
+    traffic = [each for each in record.exchanges if each.world == "scenario share_an_end_user"]
+    read = next(each for each in traffic if each.operation == "get_session" and each.ok)
+    by_the_key = replace(read, caller="redacted-key", account="test", started=0, ended=1)
+    without_the_start = [each for each in traffic if each.operation != "start_realtime_session"]
+
+    assert judged([History(API.spec, [by_the_key, *without_the_start])])[1] == []
+
+
 @pytest.mark.parametrize("senders", [("client", "server"), ("server",)])
 @pytest.mark.parametrize("with_starts", [False, True])
 def test_a_log_of_messages_is_judged_for_what_it_shows(record, senders, with_starts):

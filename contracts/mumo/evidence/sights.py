@@ -28,7 +28,8 @@ class Sight:
         return self.data[field]
 
     def get(self, path: str) -> Json:
-        return dig(self.data, path)
+        plain = "." not in path and isinstance(self.data, dict)  # the usual case, and much the quickest
+        return self.data.get(path) if plain else dig(self.data, path)
 
     def each(self, path: str) -> Iterator["Sight"]:
         """The items of a list within it."""
@@ -36,16 +37,19 @@ class Sight:
             yield Sight(self.exchange, item, f"{self.at}{path}.{index}.", self.session, self.round)
 
     def equal(self, field: str, expected: Json, *because: Span | None) -> Finding:
-        finding = equal(self.at + field, self.get(field), expected, self.exchange, *self._others(because))
-        return finding if finding.held else finding._replace(cause=field)
+        actual, evidence = self.get(field), self._evidence(because)
+        if actual == expected and type(actual) is type(expected):
+            return Finding(True, evidence)
+        return equal(self.at + field, actual, expected, *evidence)._replace(cause=field)
 
     def holds(self, field: str, condition: object, expected: str, *because: Span | None) -> Finding:
-        actual = None if condition else self.get(field)
-        evidence = (self.exchange, *self._others(because))
-        return holds(condition, expected, actual, *evidence, field=self.at + field, cause=field)
+        evidence = self._evidence(because)
+        if condition:
+            return Finding(True, evidence)
+        return holds(False, expected, self.get(field), *evidence, field=self.at + field, cause=field)
 
-    def _others(self, because: tuple[Span | None, ...]) -> list[Span | None]:
-        return [each for each in because if each is not self.exchange]
+    def _evidence(self, because: tuple[Span | None, ...]) -> tuple[Span, ...]:
+        return self.exchange, *[each for each in because if each and each is not self.exchange]
 
 
 def whole(exchange: Exchange) -> Sight:

@@ -11,7 +11,8 @@ _WORDS = "redacted|masked|filtered|hidden|removed|censored|obfuscated|sanitized|
 # In a credential's place, anything that no real key looks like.
 _MASKED_KEY = re.compile(rf"{_WORDS}|\*|x{{4}}|\.\.\.|[\[<{{…•█]", re.IGNORECASE)
 # Elsewhere, only a whole value that can mean nothing else.
-_MARK = rf"(?:[\[<][\w /-]{{0,40}}(?i:{_WORDS})[\w /-]{{0,40}}[\]>]|REDACTED|redacted(?:-\w+)?|obfuscated|\*{{3,}})"
+_BRACKETED = rf"[\[<][\w /-]{{0,40}}(?i:{_WORDS})[\w /-]{{0,40}}[\]>]"
+_MARK = rf"(?:{_BRACKETED}|REDACTED|redacted(?:-\w+)?|obfuscated|\*{{3,}})"
 _MASKED_VALUE = re.compile(_MARK)
 _MASKED_IN_JSON = re.compile(rf'"{_MARK}"'.encode())
 

@@ -43,7 +43,6 @@ def test_a_reply_is_judged_whether_it_is_text_or_base64(audit):
         entry(body=None, status=-1, told={}, time=-1),
         entry() | {"response": None},
     ],
-    ids="omitted empty cut short aborted failed garbled masked wiped surrogate unanswered pending null".split(),  # noqa: SIM905
 )
 def test_a_body_that_the_recording_lacks_is_not_exercised(audit, lacking):
     verdicts = audit(lacking)
@@ -83,7 +82,6 @@ def test_pseudo_headers_go_and_repeated_ones_join(read):
         entry(status=204, asked={"Access-Control-Request-Method": "GET"}, request={"method": "OPTIONS"}),
         entry("data:text/plain,hello"),
     ],
-    ids="cached worker unmarked revalidated provisional redirected preflight data".split(),  # noqa: SIM905
 )
 def test_what_the_browser_answered_itself_is_left_out(read, made_up):
     assert [each.started for each in read(made_up, entry(at=1)).exchanges] == [

@@ -43,8 +43,8 @@ async def config_required(call, proceed):
 
 
 @defects.middleware("auth-enforced")
-async def export_needs_no_key(call, proceed):
-    if call.operation_id == "exportTxt":
+async def balance_needs_no_key(call, proceed):
+    if call.operation_id == "getBalance":
         call.request.headers = {**call.request.headers, "authorization": "Bearer mc_test"}
     return await proceed(call)
 

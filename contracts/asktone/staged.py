@@ -31,8 +31,9 @@ def fail_both_ways(run: Run, fault: str, mode: str = "synthesis") -> None:
     proves="model-failure-* failed-work-refunded complete-ends-a-model", needs=f"{SPEND} fault:model-fails"
 )
 def lose_a_model(run: Run) -> None:
-    for mode in ("synthesis", "side_by_side"):
-        ask(run, pair(run, mode=mode))
+    modes = ("synthesis", "side_by_side")
+    run.together(*(prepare(run, pair(run, mode=mode)) for mode in modes))  # for the full price
+    for mode in modes:
         fail_both_ways(run, "model-fails", mode)
 
 

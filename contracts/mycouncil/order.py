@@ -52,9 +52,11 @@ def changes(attempts: Iterable[Exchange]) -> Spans[Span]:
 def with_highest_before(ranked: Sequence[tuple[Exchange, int]]) -> Iterator[tuple[Exchange, Exchange, bool]]:
     """Each exchange, the one of highest rank that surely came before it, and whether it ranks as high."""
     by_end = sorted(ranked, key=lambda each: each[0].ended)
-    highest: list[tuple[Exchange, int]] = list(
-        accumulate(by_end, lambda best, each: each if each[1] > best[1] else best)
-    )
+    highest = list(accumulate(by_end, _higher))
     for exchange, rank in ranked:
         if index := bisect_left(by_end, exchange.started, key=lambda each: each[0].ended):
             yield exchange, highest[index - 1][0], rank >= highest[index - 1][1]
+
+
+def _higher(one: tuple[Exchange, int], other: tuple[Exchange, int]) -> tuple[Exchange, int]:
+    return other if other[1] > one[1] else one

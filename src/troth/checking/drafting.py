@@ -11,6 +11,7 @@ from troth.spec import Inputs, Operation, Spec, media
 from troth.structure import Outlines, body_type, sample_inputs
 from troth.structure.bodies import main_part
 
+LEAST_TIME = 2  # seconds, or the drawing could outlast the run
 outlines_of = lru_cache(maxsize=16)(Outlines)
 
 
@@ -27,7 +28,7 @@ def plain_draft(spec: Spec, operation: Operation, seed: str, lean: bool = True) 
 def random_drafts(
     spec: Spec, operation: Operation, seed: int, count: int, time_left: Callable[[], float]
 ) -> list[Draft]:
-    if not (operation.parameters or operation.body) or not time_left():
+    if not (operation.parameters or operation.body) or time_left() < LEAST_TIME:
         return []
     from troth.checking.generated import random_values  # Schemathesis takes most of a second to import
 

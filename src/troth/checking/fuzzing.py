@@ -44,7 +44,7 @@ def fuzz(run: Run, gate: Gate, task: Task) -> None:
 
 def is_hurried(spec: Spec, settings: Settings) -> bool:
     """Whether the time is so short for so many operations that a first round should only reach each."""
-    return settings.max_time is not None and settings.max_time * PER_SECOND < 10 * len(spec.operations)
+    return settings.max_time is not None and settings.max_time < len(spec.operations)
 
 
 def write_draft(run: Run, draft: Draft) -> Call | None:
@@ -103,8 +103,8 @@ class _Fuzzer:
         ):
             return
         strangers: list[Key] = [None, MALFORMED, UNKNOWN] if not number and self._operation.secured else []
-        if self._hurried and not self._task.cases:
-            strangers = strangers[self._task.seed % 3 :][:1]
+        if self._hurried and not (self._task.cases or self._task.seed % 1000):
+            strangers = strangers[-1:]
         for key in [*strangers, draft.key]:
             exchange = self._run.send(replace(call, key=key))
             exchange.source += f" case {number}"

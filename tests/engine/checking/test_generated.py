@@ -125,7 +125,7 @@ def test_a_vast_schema_gives_small_random_requests(tmp_path):
     file = write_document(tmp_path, {"POST /n": op(obj(), node)}, components={"schemas": {"Node": node}})
     spec = find_api(file).spec
 
-    drafts = random_drafts(spec, spec.operation("POST /n"), 0, 4, lambda: 1)
+    drafts = random_drafts(spec, spec.operation("POST /n"), 0, 4, lambda: 60)
 
     assert drafts
     assert max(len(repr(each.body)) for each in drafts) < 1000

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal, Self
 
 import aiohttp
@@ -16,6 +17,14 @@ from troth.history import Exchange, Message
 from troth.jsontext import Json, encode
 
 MOST_MESSAGES = 50_000
+CLOSING_SECONDS = 2
+
+
+async def _hang_up(connection: aiohttp.ClientWebSocketResponse) -> None:
+    # aiohttp's own timeout starts again with each message, so a server that talks on would hold it for ever.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(CLOSING_SECONDS):
+            await connection.close()
 
 
 class Socket:
@@ -87,7 +96,6 @@ class Socket:
                     headers=raw.request.headers,
                     protocols=[subprotocol] if subprotocol else [],
                     max_msg_size=MOST_BYTES,
-                    timeout=aiohttp.ClientWSTimeout(ws_close=2),
                 )
         except aiohttp.WSServerHandshakeError as error:
             raw.status = error.status
@@ -108,7 +116,7 @@ class Socket:
                 self._note("server", frame.data, self._site.latest())
             if self._bytes > MOST_BYTES or len(self.messages) > MOST_MESSAGES:
                 self._raw.failure, self._raw.closed_by = "too-large", "client"
-                await connection.close()
+                await _hang_up(connection)
         self._raw.closed_by = self._raw.closed_by or "server"
         self._raw.close_code, self._raw.ended = connection.close_code, self._site.latest()
         with self._news:
@@ -132,7 +140,7 @@ class Socket:
         if self._connection:
             if self.open:
                 self._raw.closed_by = "client"
-            await self._connection.close()
+            await _hang_up(self._connection)
             await self._reader
 
     def _note(self, sender: Literal["client", "server"], data: bytes | str, at: float) -> None:

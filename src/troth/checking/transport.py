@@ -18,6 +18,7 @@ from troth.history.exchange import Failure
 
 MOST_BYTES = 32 * 2**20  # of one reply once it is decompressed, and of one socket
 LONGEST_LINE = 2**16
+_KEPT_OF_TOO_LARGE = 2**16  # bytes of a stream: enough to show, and each frame that is kept must be judged
 
 _EPOCH = time.time() - time.monotonic()
 
@@ -72,7 +73,9 @@ class Transport:
             self._flying.discard(task)
         exchange.ended = clock()
         if exchange.status is not None and (not exchange.failure or exchange.streamed):
-            exchange.body = b"".join(chunks[:64] if exchange.failure == "too-large" else chunks)
+            exchange.body = b"".join(chunks)[
+                : _KEPT_OF_TOO_LARGE if exchange.failure == "too-large" else None
+            ]
         return cause
 
     def abandon(self) -> None:

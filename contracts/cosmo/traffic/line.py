@@ -39,12 +39,16 @@ class Line:
 
     def expect(self, *kinds: str, patient: bool = True) -> Json:
         """The first such event that has not been taken yet. A kind may have a role before it."""
+
+        def wanted(message: Message) -> bool:
+            return self._hear(message) and _kind(self._heard[-1]) in kinds
+
         for pause in (0, *PAUSES) if patient and self._long_waits else (0,):
             if pause:
                 self._run.sleep(pause)
             deadline = monotonic() + (0.1 if pause or not self._long_waits else 1)
             while (found := self._take(kinds)) is None:
-                if not self.socket.wait(self._hear, max(deadline - monotonic(), 0)):
+                if not self.socket.wait(wanted, max(deadline - monotonic(), 0)):
                     break
             if found is not None or not self.socket.open:
                 return found
@@ -108,7 +112,7 @@ class Line:
 
     def _take(self, kinds: tuple[str, ...]) -> Json:
         for place, event in enumerate(self._heard):
-            if place not in self._taken and f"{event.get('role', '')} {event['type']}".strip() in kinds:
+            if place not in self._taken and _kind(event) in kinds:
                 self._taken.add(place)
                 return event
         return None
@@ -123,6 +127,10 @@ def chunked(name: str, message: Json) -> list[Json]:
         {"type": "envelope-chunk", "envelope_id": name, "seq": seq, "total": 3, "data": piece}
         for seq, piece in enumerate(pieces)
     ]
+
+
+def _kind(event: Json) -> str:
+    return f"{event.get('role', '')} {event['type']}".strip()
 
 
 def _joined(chunks: list[Message]) -> Json:

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
+from urllib.parse import quote, urljoin, urlsplit
 
+from troth.checking.needs import Unmet
+from troth.checking.settings import origin_of
 from troth.spec import Operation, Request, Spec
 from troth.spec.security import Scheme
 
@@ -30,6 +33,26 @@ class Call:
     origin: str = ""  # of a URL that a reply gave, if that is outside the API's base
     patient: bool = True  # whether to wait out a rate limit, and repeat after a passing failure
     timeout: float | None = None
+
+
+def call_to(spec: Spec, base_url: str, url: str, key: Key, headers: Mapping[str, str] | None) -> Call:
+    """A GET of a URL that a reply gave."""
+    base = urlsplit(base_url)
+    bare = url.startswith("/") and not url.startswith(("//", base.path + "/") if base.path else "//")
+    try:
+        parts = urlsplit(base_url + url if bare else urljoin(base_url + "/", url))
+        home = origin_of(parts.geturl()) == origin_of(base_url)
+    except ValueError:
+        raise Unmet("a reply held a URL that cannot be read") from None
+    if parts.scheme not in ("http", "https", "ws", "wss") or "@" in parts.netloc:
+        raise Unmet("a reply held a URL that is not plain HTTP")
+    path, query = (quote(part, safe="%/?:@!$&'()*+,;=") for part in (parts.path or "/", parts.query))
+    lowered = {name.lower(): value for name, value in (headers or {}).items()}
+    if home and path.startswith(base.path + "/"):
+        request = Request("GET", path.removeprefix(base.path), query, lowered)
+        found = spec.router.find("GET", request.path)
+        return Call(request, found[0] if found else None, key)
+    return Call(Request("GET", path, query, lowered), None, key, f"{parts.scheme}://{parts.netloc}")
 
 
 def schemes_for(spec: Spec, operation: Operation | None, given: Mapping[str, str], key: str) -> list[Scheme]:

@@ -1,26 +1,25 @@
 """What a scenario makes its traffic with."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from random import Random
-from typing import Any, Literal, TypeVar
-from urllib.parse import quote, urljoin, urlsplit
+from typing import Any, TypeVar
 from uuid import uuid4
 
-from troth.checking.calls import Call, Key
+from troth.checking.calls import Call, Key, call_to
 from troth.checking.gate import Gate
 from troth.checking.general import RECURS
-from troth.checking.needs import Unmet, parse_needs
-from troth.checking.settings import origin_of
+from troth.checking.needs import Unmet
+from troth.checking.removals import Removal
 from troth.checking.sites import Site
 from troth.checking.sockets import Socket
-from troth.history import Exchange, Staged
+from troth.checking.stagehand import Stagehand
+from troth.history import Exchange
 from troth.history.exchange import FAULT
 from troth.history.record import Gap
 from troth.jsontext import Json
-from troth.spec import Request
 from troth.spec.writing import write_request
 
 T = TypeVar("T")
@@ -28,23 +27,19 @@ T = TypeVar("T")
 MOST_WAITS = 8  # for a rate limit, on one call
 
 
-class Run:
+class Run(Stagehand):
     """A scenario sees secrets as aliases. An alias that it sends becomes the secret again."""
 
     def __init__(self, gate: Gate, site: Site, source: str, seed: int) -> None:
-        self._gate, self._site, self._source = gate, site, source
+        super().__init__(gate, site, source)
         self.spec = gate.spec
         self.values = gate.means.values
         self.has_own_world = gate.means.worlds
         self.random = Random(f"{seed} {source}")
         self.exchanges: list[Exchange] = []
-        self.stagings: list[Staged] = []
         self._calls: dict[Exchange, Call] = {}
         self._owned: set[str] = set()
-        self._made: dict[str, Call | None] = {}  # by description, with the call that removes it
-        self._made_after: dict[str, int] = {}  # how many calls, since a thing can be removed and made again
-        self._unseen: set[str] = set()  # the paths of those that the remover may not see
-        self._restore: dict[str, dict[str, Json]] = {}  # the settings to put back, by account
+        self._made: dict[str, Removal | None] = {}  # by description
         self._open = ExitStack()
         self._cleaning = False
 
@@ -69,8 +64,7 @@ class Run:
     ) -> Call:
         """A call that is not sent yet. Other keywords fill the path. A body of bytes goes as it is."""
         found = self.spec.operation(operation)
-        if fault:
-            self.need(f"fault:{name.partition('=')[0]}" for name in fault.split(","))
+        self._need_faults(fault)
         all_headers = {**(headers or {}), FAULT: fault}
         filled = {**(path or {}), **variables}
         request = write_request(found, filled, query or {}, all_headers, body, media_type, cookies)
@@ -132,15 +126,14 @@ class Run:
 
     def fetch(self, url: str, *, key: Key = None, headers: Mapping[str, str] | None = None) -> Exchange:
         """GET a URL from a reply. A bare path is taken as relative to the API's base."""
-        return self.send(self._to_url(url, key, headers))
+        return self.send(call_to(self.spec, self._site.url, url, key, headers))
 
     def connect(
         self, url: str, *, subprotocol: str = "", key: Key = None, fault: str | None = None
     ) -> Socket:
         """Open a WebSocket at a URL from a reply. It enters the history when it is closed."""
-        if fault:
-            self.need(f"fault:{name.partition('=')[0]}" for name in fault.split(","))
-        call = self._to_url(url, key, {FAULT: fault} if fault else None)
+        self._need_faults(fault)
+        call = call_to(self.spec, self._site.url, url, key, {FAULT: fault} if fault else None)
         self._check_pulse()
         self._gate.admit(self._site, [call], self._owned)
         return self._open.enter_context(Socket(self._gate, self._site, call, subprotocol, self._keep))
@@ -166,54 +159,12 @@ class Run:
             every = min(every * 1.3, max(every, 5))
         return result
 
-    # Staging.
-
-    def can(self, needs: str | Iterable[str]) -> bool:
-        return not self._gate.means.gaps(parse_needs(needs))
-
-    def need(self, needs: str | Iterable[str]) -> None:
-        if gaps := self._gate.means.gaps(parse_needs(needs)):
-            raise Unmet(*gaps)
-
-    def advance(self, seconds: float) -> None:
-        """Move the deployment's clock, over a span too long to wait for."""
-        self.need("clock")
-        self._site.moving += seconds
-        self._stage("clock", "", "POST", "/clock", {"seconds": seconds})
-        self._site.moved += seconds
-
-    def view(self, account: str = "test") -> dict[str, Json]:
-        """An account's settings and balances, as the staging hook shows them now."""
-        self.need("accounts")
-        return self._stage("view", account, "GET", f"/accounts/{account}").shown
-
-    def stage(self, account: str = "test", /, **settings: Json) -> dict[str, Json]:
-        """Change an account's settings. In the shared world they are put back afterwards."""
-        self.need(f"setting:{name}" for name in settings)
-        if not self._gate.means.worlds:
-            before = self.view(account)
-            self._restore[account] = {n: before.get(n) for n in settings} | self._restore.get(account, {})
-        return self._stage("stage", account, "PATCH", f"/accounts/{account}", settings).shown
-
-    def add_account(self, **settings: Json) -> tuple[str, str]:
-        """Open a fresh account, and return its name and its key."""
-        self.need(["accounts", *(f"setting:{name}" for name in settings)])
-        name = f"troth{uuid4().hex[:10]}"
-        return name, self._stage("account", name, "POST", "/accounts", settings).shown["key"]
-
-    def add_key(self, account: str = "test", revoked: bool = False) -> str:
-        self.need("keys")
-        key: str = self._stage(
-            "key", account, "POST", f"/accounts/{account}/keys", {"revoked": revoked}
-        ).shown["key"]
-        return key
-
     # What the run makes.
 
     def uuid(self) -> str:
         """A value that no server has seen, even under the same seed: for a key, or an id of nothing."""
         fresh = str(uuid4())
-        self._owned.add(fresh)
+        self.own(fresh)
         return fresh
 
     def made(self, kind: str, name: Json, remove: Call | None = None, visible: bool = True) -> None:
@@ -221,12 +172,8 @@ class Run:
 
         Unless it is sure to be `visible` to the credential of `remove`, a 404 does not show that it is gone.
         """
-        if remove and not visible:
-            self._unseen.add(remove.request.path)
-        if remove:
-            self._made_after[remove.request.path] = len(self._calls)
-        self._owned.add(str(name))
-        self._made[f"{kind} {name}"] = remove
+        self.own(name)
+        self._made[f"{kind} {name}"] = remove and Removal(remove, len(self._calls), visible)
 
     def own(self, name: Json) -> None:
         """Note a key under which there is nothing but what the run puts there, so that it may be deleted."""
@@ -243,30 +190,12 @@ class Run:
         """Close what is open and remove what was made. Returns what is left behind."""
         with suppress(Unmet):
             self._open.close()
-        if self._gate.means.worlds:
+        if self.has_own_world:
             return []  # it all goes with the world
         self._cleaning = True
-        for account, settings in self._restore.items():
-            with suppress(Unmet):
-                self._stage("stage", account, "PATCH", f"/accounts/{account}", settings)
-        return [what for what, remove in reversed(list(self._made.items())) if not self._remove(remove)]
-
-    def _remove(self, call: Call | None) -> bool:
-        if call is None:
-            return False
-        unseen = call.request.path in self._unseen
-        same = (
-            exchange
-            for exchange, sent in list(self._calls.items())[self._made_after[call.request.path] :]
-            if sent.request == call.request and (unseen or sent.key == call.key)
-        )
-        try:
-            if any(each.ok for each in same):
-                return True
-            removal = self.send(replace(call, patient=False))
-            return removal.ok or (removal.status in (404, 410) and not unseen)
-        except Unmet:
-            return False
+        self._put_settings_back()
+        made = reversed(list(self._made.items()))
+        return [what for what, removal in made if not (removal and removal.see_to(self._calls, self.send))]
 
     def _check_pulse(self) -> None:
         if not self._cleaning:
@@ -297,46 +226,3 @@ class Run:
             self._calls[exchange] = call
             if exchange.ok and self._gate.effects(call) != {"read"}:
                 self._gate.contract.note_made(self, exchange)
-
-    def _to_url(self, url: str, key: Key, headers: Mapping[str, str] | None) -> Call:
-        base = urlsplit(self._site.url)
-        bare = url.startswith("/") and not url.startswith(("//", base.path + "/") if base.path else "//")
-        try:
-            parts = urlsplit(self._site.url + url if bare else urljoin(self._site.url + "/", url))
-            home = origin_of(parts.geturl()) == origin_of(self._site.url)
-        except ValueError:
-            raise Unmet("a reply held a URL that cannot be read") from None
-        if parts.scheme not in ("http", "https", "ws", "wss") or "@" in parts.netloc:
-            raise Unmet("a reply held a URL that is not plain HTTP")
-        path, query = (quote(part, safe="%/?:@!$&'()*+,;=") for part in (parts.path or "/", parts.query))
-        lowered = {name.lower(): value for name, value in (headers or {}).items()}
-        if home and path.startswith(base.path + "/"):
-            request = Request("GET", path.removeprefix(base.path), query, lowered)
-            found = self.spec.router.find("GET", request.path)
-            return Call(request, found[0] if found else None, key)
-        return Call(Request("GET", path, query, lowered), None, key, f"{parts.scheme}://{parts.netloc}")
-
-    def _stage(
-        self,
-        action: Literal["view", "stage", "account", "key", "clock"],
-        account: str,
-        method: str,
-        path: str,
-        asked: dict[str, Json] | None = None,
-    ) -> Staged:
-        site, started = self._site, self._site.earliest()
-        assert site.control
-        body = {"name": account, "settings": asked} if action == "account" else asked
-        staged = Staged(action=action, account=account, asked=asked or {}, started=started, ended=started)
-        staged.world, staged.source = site.name, self._source
-        try:
-            answer = self._gate.staging.ask(site.control, method, path, body)
-        finally:  # one that failed may have taken effect all the same
-            staged.ended = site.latest()
-            self.stagings.append(staged)
-            site.settle()
-        staged.shown = answer.get("settings", staged.asked.copy() if action == "account" else {})
-        if action in ("account", "key"):
-            alias = site.recorder.aliases.add(str(answer.get("key")))
-            site.accounts[alias], staged.shown = account, staged.shown | {"key": alias}
-        return staged

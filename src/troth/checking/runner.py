@@ -1,23 +1,21 @@
 """One check of one API, from the first request to the verdicts. The command and the plug-in both use it."""
 
 import secrets
-import socket
-import ssl
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from itertools import count
 
 from troth.apis import Api
 from troth.checking.judging import Checked, Judge, promises_of
-from troth.checking.limits import Budget, Purse
+from troth.checking.limits import Purse
 from troth.checking.planning import Planner
-from troth.checking.settings import KEY_VARIABLES, Settings, client_tls, origin_of, unreachable
+from troth.checking.preflight import refuse_dead_key
+from troth.checking.settings import Settings
 from troth.checking.shrinking import shrink, task_behind
 from troth.checking.transport import now
-from troth.checking.worker import SHARED, Crew, Traffic, Worker
-from troth.errors import TrothError
+from troth.checking.worker import SHARED, Crew, Traffic, Worker, local_worker
 from troth.history.record import Circumstances, Outcome, Record, Task
 
 USUAL_SEARCH = 45.0  # seconds of a run, after which no more of the search is started unless time was bought
@@ -59,31 +57,6 @@ def check(
         return _Check(api, settings, worker, crew, purse, watch).run(replay)
 
 
-@contextmanager
-def local_worker(api: Api, settings: Settings, budget: Budget, salt: bytes) -> Iterator[Worker]:
-    with ExitStack() as stack:
-        if url := settings.url:
-            _reach(url, settings)
-        else:
-            from troth.testing import Server
-
-            server = stack.enter_context(Server(api, mock=api.mock_to_check))
-            url = stack.enter_context(server.world(seed=settings.seed, pace="quick", frozen=False)).url
-        yield stack.enter_context(closing(Worker(api.spec, api.contract, settings, url, budget, salt)))
-
-
-def _reach(url: str, settings: Settings) -> None:
-    secure, host, port = origin_of(url)
-    tls = client_tls(settings.ca, settings.cert, settings.cert_key)
-    try:
-        with socket.create_connection((host, port), timeout=settings.timeout or 10) as connection:
-            if secure:
-                context = tls if isinstance(tls, ssl.SSLContext) else ssl.create_default_context()
-                context.wrap_socket(connection, server_hostname=host).close()
-    except (OSError, UnicodeError) as error:
-        raise unreachable(url, error) from None
-
-
 class _Check:
     def __init__(
         self, api: Api, settings: Settings, worker: Worker, crew: Crew, purse: Purse, watch: Watcher
@@ -108,6 +81,7 @@ class _Check:
         )
         self.record = Record(api.name, self.circumstances)
         self.progress = Progress(api.name, "starting")
+        self._search_ends = 0.0
 
     def run(self, replay: Task | None) -> Checked:
         try:
@@ -119,7 +93,7 @@ class _Check:
             )
             if self.settings.search and not replay:
                 self._search()
-            self._refuse_dead_key()
+            self._refuse_dead_key("key")
             if self.settings.shrink and self.settings.throwaway and not replay:
                 self._shrink()
         except KeyboardInterrupt:
@@ -136,21 +110,10 @@ class _Check:
     def _probe(self) -> None:
         for role in () if self.means.worlds else sorted({"key", "other"} & set(self.means.roles)):
             self._perform("keys", [Task("probe", role)])
-            self._refuse_dead_key(role, f"probe {role}")
+            self._refuse_dead_key(role)
 
-    def _refuse_dead_key(self, role: str = "key", source: str = "") -> None:
-        """A run whose key is refused everywhere would pass by judging nothing but refusals."""
-        operations = self.api.spec.operations
-        refusals = (401,) if any("401" in each.responses for each in operations.values()) else (401, 403)
-        tried = [
-            each
-            for each in self.record.exchanges
-            if each.caller == f"redacted-{role}" and each.source.startswith(source) and each.status
-            if each.operation and operations[each.operation].secured and not each.faults
-        ]
-        if self.settings.url and tried and all(each.status in refusals for each in tried):
-            given = KEY_VARIABLES[role] if role in self.settings.keys else "the credential"
-            raise TrothError(f"The server refused {given}: {tried[0]}.")
+    def _refuse_dead_key(self, role: str) -> None:
+        refuse_dead_key(self.api.spec, self.settings, role, self.record.exchanges)
 
     def _search(self) -> None:
         self._search_ends = max(self.circumstances.started + USUAL_SEARCH, now() + LEAST_SEARCH)
@@ -192,8 +155,7 @@ class _Check:
                     pending.remove(future)
                     self._take(future.result())
             except BaseException:
-                self.crew.stop("the run was interrupted")
-                self.pulse.stop("the run was interrupted")
+                self._stop("the run was interrupted")
                 if wait(pending, GRACE).not_done:
                     self.crew.abandon()
                 for future in pending:
@@ -227,11 +189,14 @@ class _Check:
     def _show(self) -> None:
         broken = {f"{self.api.name}/{name}" for name in self.judge.broken}
         if self.settings.fail_fast and broken.difference(self.settings.known):
-            self.crew.stop("the run ended at its first broken promise")
-            self.pulse.stop("the run ended at its first broken promise")
+            self._stop("the run ended at its first broken promise")
         self.progress.requests, self.progress.broken = len(self.record.exchanges), len(self.judge.broken)
         self.progress.held = len(self.judge.witnessed - self.judge.broken)
         self.watch(self.progress)
+
+    def _stop(self, why: str) -> None:
+        self.crew.stop(why)
+        self.pulse.stop(why)
 
     def _shrink(self) -> None:
         """Cut down each failure that a walk found, and keep the traffic of the shortest."""

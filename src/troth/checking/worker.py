@@ -3,17 +3,19 @@
 import traceback
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 from urllib.parse import urlsplit
 
+from troth.apis import Api
 from troth.checking import walks
 from troth.checking.contract import Contract
 from troth.checking.fuzzing import fuzz
 from troth.checking.gate import Gate
 from troth.checking.limits import Budget, Pulse
 from troth.checking.needs import Means, Unmet
+from troth.checking.preflight import reach
 from troth.checking.run import Run
 from troth.checking.settings import Settings, client_tls
 from troth.checking.sites import Site, credentials, hide_headers
@@ -166,3 +168,16 @@ class Worker:
         site = Site(name, url, control, Recorder(self._spec, aliases), keys, by_scheme)
         hide_headers(aliases, self._settings.headers)
         return site
+
+
+@contextmanager
+def local_worker(api: Api, settings: Settings, budget: Budget, salt: bytes) -> Iterator[Worker]:
+    with ExitStack() as stack:
+        if url := settings.url:
+            reach(url, settings)
+        else:
+            from troth.testing import Server
+
+            server = stack.enter_context(Server(api, mock=api.mock_to_check))
+            url = stack.enter_context(server.world(seed=settings.seed, pace="quick", frozen=False)).url
+        yield stack.enter_context(closing(Worker(api.spec, api.contract, settings, url, budget, salt)))

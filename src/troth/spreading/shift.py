@@ -7,9 +7,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from troth import __version__
-from troth.checking.runner import local_worker
 from troth.checking.transport import now
-from troth.checking.worker import Traffic
+from troth.checking.worker import Traffic, local_worker
 from troth.history.record import Task
 from troth.spreading.line import Line, LineDown
 from troth.spreading.parcel import Parcel

@@ -72,6 +72,7 @@ def test_accounts_are_limited(kiln):
         kiln.world.add_account("one-more")
 
 
+@pytest.mark.usefixtures("no_collector")  # which would take a third of the time
 def test_a_thousand_worlds_hold_a_stream_and_a_socket_each_with_nothing_crossed_or_lost(kiln):
     count = 1000
     raise_file_limit()

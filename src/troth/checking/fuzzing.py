@@ -35,7 +35,7 @@ def fuzz(run: Run, gate: Gate, task: Task) -> None:
         try:
             fuzzer.send(number)
         except Unsatisfiable:
-            continue
+            refusals += [] if number else [Unmet(f"troth found no valid request for {task.name}")]
         except Unmet as unmet:
             refusals.append(unmet)
     if refusals:

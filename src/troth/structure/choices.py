@@ -25,7 +25,10 @@ def choose(walk: Walk, outline: Outline, wanted: Json, spot: Spot) -> Json:
     best, best_score = FAIL, (-1, -1)
     for attempt in (spot, spot.leaner()) if exclusive and not spot.lean else (spot,):
         for branch in real:
+            steps = spot.steps[0]
             if (value := walk.value(branch, wanted, attempt)) is FAIL:
+                if not spot.depth:  # a hopeless branch must not use up the others' steps
+                    spot.steps[0] = steps
                 continue
             value, rank = _tagged(walk, outline, branch, value, wanted), 2
             if len(overlap := matched(value)) > 1:

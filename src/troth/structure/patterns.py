@@ -5,7 +5,7 @@ import string
 import warnings
 from functools import lru_cache
 from random import Random
-from re import _parser  # type: ignore[attr-defined]
+from re import _parser  # type: ignore[attr-defined, unused-ignore]
 from typing import Any
 
 # Tried in this order, so that text is readable wherever the pattern lets it be.

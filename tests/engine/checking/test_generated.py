@@ -5,7 +5,7 @@ import pytest
 from support.documents import array, enum, obj, op, write_document
 from troth.apis import find_api
 from troth.checking import Contract
-from troth.checking.drafting import random_drafts
+from troth.checking.drafting import plain_draft, random_drafts
 from troth.checking.judging import promises_of
 from troth.checking.needs import Means
 from troth.checking.planning import Planner
@@ -138,3 +138,13 @@ def test_with_little_time_every_operation_is_reached_first(tmp_path):
     tasks = Planner(api, Means(Settings(max_time=20), None, ["key"]), promises_of(api)).survey()
 
     assert [task.name for task in tasks] == list(api.spec.operations)
+
+
+def test_a_hopeless_alternative_does_not_hide_the_others(tmp_path):
+    node = {"$ref": "#/components/schemas/Node"}
+    endless = {"oneOf": [obj("left right", left=node, right=node, **{f"n{n}": "string"}) for n in range(30)]}
+    body = {"anyOf": [obj("node", node=node), obj("name", name="string")]}
+    file = write_document(tmp_path, {"POST /n": op(obj(), body)}, components={"schemas": {"Node": endless}})
+    spec = find_api(file).spec
+
+    assert list(plain_draft(spec, spec.operation("POST /n"), "").body) == ["name"]

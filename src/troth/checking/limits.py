@@ -9,7 +9,7 @@ from troth.history import Exchange
 from troth.history.record import Gap
 
 USUAL_DEADLINE = 900.0
-MOST_TIMEOUTS = 6  # in a row
+MOST_ENDLESS = 6  # replies in a row that never came, or never ended
 
 OUT_OF_TIME = Gap("more time", "--max-time", "SECONDS")
 
@@ -40,7 +40,7 @@ class Pulse:
         self.deadline = now() + (seconds or USUAL_DEADLINE)
         self._stopped = threading.Event()
         self._why = ""
-        self._timeouts = 0
+        self._endless = 0
 
     @property
     def left(self) -> float:
@@ -61,7 +61,8 @@ class Pulse:
         self.check()
 
     def note(self, exchange: Exchange) -> None:
-        silent = exchange.failure == "timeout" and not exchange.streamed
-        self._timeouts = self._timeouts + 1 if silent else 0
-        if self._timeouts >= MOST_TIMEOUTS:
+        # Each of these costs the run a whole limit, of time or of bytes.
+        endless = exchange.failure in ("timeout", "too-large") and not exchange.streamed
+        self._endless = self._endless + 1 if endless else 0
+        if self._endless >= MOST_ENDLESS:
             self.stop("the server stopped answering")

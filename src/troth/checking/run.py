@@ -172,6 +172,9 @@ class Run(Stagehand):
 
         Unless it is sure to be `visible` to the credential of `remove`, a 404 does not show that it is gone.
         """
+        if name is None:
+            self._made[f"{kind} with no id in the reply"] = None
+            return
         self.own(name)
         self._made[f"{kind} {name}"] = remove and Removal(remove, len(self._calls), visible)
 

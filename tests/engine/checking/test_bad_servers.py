@@ -106,10 +106,12 @@ def test_a_passing_failure_must_not_recur(shop, failures, result):
     assert shop.check(server, lambda run: run.call("list"))["no-server-error"].result == result
 
 
-def test_a_silent_server_is_given_up(shop):
-    server = shop.serve(hang)
+@pytest.mark.parametrize(("answer", "timeout"), [(hang, 0.05), (bomb, 60)])
+def test_a_server_that_never_finishes_is_given_up(shop, monkeypatch, answer, timeout):
+    monkeypatch.setattr(transport, "MOST_BYTES", 2**20)
+    server = shop.serve(answer)
 
-    shop.check(server, lambda run: [run.call("list") for _ in range(50)], timeout=0.05)
+    shop.check(server, lambda run: [run.call("list") for _ in range(50)], timeout=timeout)
 
     assert len(shop.checked.record.exchanges) == 6
     assert shop.gaps == ["the server stopped answering"]

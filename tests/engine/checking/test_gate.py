@@ -57,12 +57,13 @@ def test_what_was_made_is_removed_or_listed(shop):
     def make(run):
         run.made("order", "o1", run.prepare("cancel", id="o1"))
         run.made("receipt", "r1")
+        run.made("order", None, run.prepare("cancel", id="None"))
         raise RuntimeError("a bug in the scenario")
 
     verdicts = shop.check(server, make, allow=["delete"])
 
     assert server.lines == ["DELETE /orders/o1"]
-    assert shop.checked.record.circumstances.outcomes[-1].left == ["receipt r1"]
+    assert shop.checked.record.circumstances.outcomes[-1].left == ["order with no id in the reply", "receipt r1"]
     assert verdicts["status-documented"].result == "error"
 
 

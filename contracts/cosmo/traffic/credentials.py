@@ -21,7 +21,7 @@ def use_a_plain_token(run: Run) -> None:
     run.call(MINT, {"external_user_id": token.user}, key=token.jwt)
 
 
-@contract.scenario(proves="token-scope-limits unknown-fields-refused validation-*", needs="write")
+@contract.scenario(proves="token-scope-limits unknown-fields-refused validation-* verify-*", needs="write")
 def ask_for_scopes(run: Run) -> None:
     user = {"external_user_id": f"troth-{run.uuid()}"}
     for scope in api.BARRED_SCOPES:

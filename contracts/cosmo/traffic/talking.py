@@ -171,6 +171,14 @@ def follow_the_state(run: Run) -> None:
     line.end()
 
 
+@contract.scenario(proves="envelopes-reassemble", needs=f"{SPEND} disposable")
+def hear_the_longest_greeting(run: Run) -> None:
+    """Its transcript is too large for one message, so a server has to chunk it of its own accord."""
+    line = Line(run, config(greeting="🚲" * 4000))
+    line.hear_out()
+    line.end()
+
+
 @contract.scenario(proves="envelopes-reassemble", needs=f"{SPEND} fault:chunked")
 def receive_chunks(run: Run) -> None:
     line = Line(run, config(greeting="Välkommen ⚓ to the harbour."), fault="chunked")

@@ -105,18 +105,22 @@ def _sized(page: Sight) -> Iterator[Finding]:
 
 
 def _sittings(history: History, plain: list[Sight]) -> Iterator[list[Sight]]:
-    """Runs of pages with no write between them."""
+    """Runs of pages with no write between them. A new one starts when all work is seen to have ended."""
     for caller, own in grouped(plain, lambda page: page.exchange.caller).items():
         sitting: list[Sight] = []
         for page in own if caller else ():
             first = sitting[0].exchange if sitting else page.exchange
-            if page.exchange.ended - first.started > SITTING or _writing(history)[caller].touching(
-                first, page.exchange
-            ):
+            written = _writing(history)[caller].touching(first, page.exchange)
+            ended = sitting and _busy(sitting[-1]) and not _busy(page) and len(page["items"]) == page["total"]
+            if written or ended or page.exchange.ended - first.started > SITTING:
                 yield sitting
                 sitting = []
             sitting.append(page)
         yield sitting
+
+
+def _busy(page: Sight) -> bool:
+    return any(item["status"] in IN_FLIGHT for item in page["items"])
 
 
 def _in_place(history: History, sitting: list[Sight]) -> Iterator[Finding]:
@@ -127,7 +131,7 @@ def _in_place(history: History, sitting: list[Sight]) -> Iterator[Finding]:
         for place, item in enumerate(page.each("items"), _window(page.exchange)[1])
     ]
     # Work that is running, ours or not, may reorder a list that is sorted by activity.
-    still = not any(item["status"] in IN_FLIGHT for _, _, item in places)
+    still = not any(map(_busy, sitting))
     times = [[moment(item["created_at"]) or 0 for item in page["items"]] for page in sitting]
     longest = max(times, key=len, default=[])
     by_creation = len(longest) > 2 and longest in (sorted(longest), sorted(longest, reverse=True))

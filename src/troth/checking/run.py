@@ -176,7 +176,7 @@ class Run(Stagehand):
             self._made[f"{kind} with no id in the reply"] = None
             return
         self.own(name)
-        self._made[f"{kind} {name}"] = remove and Removal(remove, len(self._calls), visible)
+        self._made[f"{kind} {name}"] = Removal(remove, len(self._calls), visible) if remove else None
 
     def own(self, name: Json) -> None:
         """Note a key under which there is nothing but what the run puts there, so that it may be deleted."""

@@ -63,7 +63,10 @@ def test_what_was_made_is_removed_or_listed(shop):
     verdicts = shop.check(server, make, allow=["delete"])
 
     assert server.lines == ["DELETE /orders/o1"]
-    assert shop.checked.record.circumstances.outcomes[-1].left == ["order with no id in the reply", "receipt r1"]
+    assert shop.checked.record.circumstances.outcomes[-1].left == [
+        "order with no id in the reply",
+        "receipt r1",
+    ]
     assert verdicts["status-documented"].result == "error"
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import jsonschema_rs
 
-from troth.jsontext import Json, shorten
+from troth.jsontext import Json, encode, shorten
 from troth.spec.grammar import SUBSCHEMAS
 from troth.spec.messages import Problem
 from troth.spec.weighing import is_tangled
@@ -20,6 +20,8 @@ MOST_PROBLEMS = 20
 _MOST_MEMBERS = 20_000  # of one list or object, each of which could be an error
 _DESCENDING = ("properties", "patternProperties", "additionalProperties", "items", "prefixItems")
 _PART = "#/$defs/part"
+_VALUE = "\ufffc"  # stands for the value in a validator's message
+_LONGEST_QUOTE = 120
 
 Field = tuple[str | int, ...]
 
@@ -41,7 +43,9 @@ class Explainer:
         definitions |= {part.rpartition("/")[2]: each for part, each in self._parts.items()}
         # One validator serves all the parts: `{part: value}` chooses one.
         schema = {"properties": {part: {"$ref": part} for part in self._parts}, "$defs": definitions}
-        self._validator = jsonschema_rs.Draft202012Validator(schema, validate_formats=True, offline=True)
+        self._validator = jsonschema_rs.Draft202012Validator(
+            schema, validate_formats=True, offline=True, mask=_VALUE
+        )
 
     def problems(self, value: Json, where: str, field: Field) -> list[Problem]:
         if self._tangled:
@@ -109,7 +113,19 @@ class Explainer:
             return [Problem(where, keyword, (*field, detail["property"]), "is required but missing")]
         if keyword.endswith("Properties") and (unexpected := detail.get("unexpected")):
             return [Problem(where, keyword, (*field, name), "is not allowed here") for name in unexpected]
-        return [Problem(where, keyword, field, shorten(error.message))]
+        return [
+            Problem(where, keyword, field, shorten(error.message).replace(_VALUE, _quote(error.instance)))
+        ]
+
+
+def _quote(value: Json) -> str:
+    """Whole or not at all: part of a secret would not be recognised, and so not be hidden."""
+    text = encode(value).decode()
+    if len(text) <= _LONGEST_QUOTE:
+        return text
+    if isinstance(value, str):
+        return f"a string of {len(value):,} characters"
+    return "an object" if isinstance(value, dict) else "an array" if isinstance(value, list) else "a number"
 
 
 def _member_of(value: Json, error: Json) -> str | int | None:

@@ -12,7 +12,7 @@ from troth.checking.judging import Checked, Judge, promises_of
 from troth.checking.limits import Purse
 from troth.checking.planning import Planner
 from troth.checking.preflight import refuse_dead_key
-from troth.checking.settings import Settings
+from troth.checking.settings import Settings, without_secrets
 from troth.checking.shrinking import shrink, task_behind
 from troth.checking.transport import now
 from troth.checking.worker import SHARED, Crew, Traffic, Worker, local_worker
@@ -74,7 +74,7 @@ class _Check:
             budget=purse.limit,
             disposable=settings.disposable,
             control=bool(settings.control),
-            values=self.means.values,
+            values=without_secrets(self.means.values),
             only=list(settings.only),
             complete=True,
             exclusive=self.means.exclusive,

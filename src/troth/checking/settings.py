@@ -1,6 +1,7 @@
 """What the user decides about a check."""
 
 import os
+import re
 import ssl
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,11 +13,21 @@ from troth.errors import TrothError, unknown
 EFFECTS = ("read", "write", "spend", "publish", "delete", "dial")
 KEY_VARIABLES = {"key": "TROTH_KEY", "other": "TROTH_OTHER_KEY", "user_token": "TROTH_USER_TOKEN"}
 PHONE = "phone"  # the value that holds the user's own number
+_SECRET_NAME = re.compile(r"(token|secret|password|passwd|signature|(api|access|auth)[-_]?key)$", re.I)
 
 
 def keys_from_environment() -> dict[str, str]:
     found = {role: os.environ.get(variable, "").strip() for role, variable in KEY_VARIABLES.items()}
     return {role: key for role, key in found.items() if key}
+
+
+def secrets_among(values: Mapping[str, str]) -> dict[str, str]:
+    """Those of `--set` that are named like a secret, as the one in `/bot{token}/` is."""
+    return {name: value for name, value in values.items() if _SECRET_NAME.search(name)}
+
+
+def without_secrets(values: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in values.items() if not _SECRET_NAME.search(name)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +67,8 @@ class Settings:
             raise TrothError("The URL is empty. Leave --url out to check troth's own mock.")
         if self.control and not self.url:
             raise TrothError("--control is the staging hook of a deployment, so it needs --url.")
+        if self.variants and self.url and not self.control:
+            raise TrothError("--variant changes a mock, so with --url it needs --control.")
         secrets = [*self.keys.items(), *self.auth.items(), *self.headers.items()]
         for name, _ in (pair for pair in secrets if not pair[1].isprintable()):
             raise TrothError(f"The value of {KEY_VARIABLES.get(name, name)} holds a control character.")
@@ -77,7 +90,7 @@ def check_url(url: str) -> None:
     if usable and "@" in parts.netloc:
         raise TrothError("A URL cannot hold a user or a password. Give them as TROTH_KEY=user:password.")
     if not usable or parts.query or parts.fragment:
-        shown = url.partition("?")[0]
+        shown = re.sub(r"[^/]*@", "...@", url.partition("?")[0])
         raise TrothError(f"{shown!r} is not a base URL, such as https://staging.example.com/v1.")
 
 

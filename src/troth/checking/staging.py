@@ -27,7 +27,9 @@ class Staging:
 
     def describe(self, control: str) -> Hook:
         try:
-            return msgspec.convert(self.ask(control, "GET", "/"), Hook)
+            if not (said := self.ask(control, "GET", "/")):
+                raise Unmet("it does not say what it supports")
+            return msgspec.convert(said, Hook)
         except (Unmet, msgspec.ValidationError) as error:
             raise TrothError(f"{control} is not a working staging hook: {error}.") from None
 

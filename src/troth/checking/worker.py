@@ -17,7 +17,7 @@ from troth.checking.limits import Budget, Pulse
 from troth.checking.needs import Means, Unmet
 from troth.checking.preflight import reach
 from troth.checking.run import Run
-from troth.checking.settings import Settings, client_tls
+from troth.checking.settings import Settings, client_tls, secrets_among
 from troth.checking.sites import Site, credentials, hide_headers
 from troth.checking.staging import PATH, Staging, control_url
 from troth.checking.transport import Transport
@@ -167,6 +167,8 @@ class Worker:
         aliases = Aliases(self._contract.secret_fields, self._salt)
         site = Site(name, url, control, Recorder(self._spec, aliases), keys, by_scheme)
         hide_headers(aliases, self._settings.headers)
+        for secret in secrets_among(self._settings.values).values():
+            aliases.conceal(secret)
         return site
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from troth.auditing import read_recordings
 from troth.checking.judging import judge
-from troth.checking.settings import check_url
+from troth.checking.settings import check_url, without_secrets
 from troth.cli.ending import Ending
 from troth.conduct import Judged, promises_for
 from troth.reporting.conclusion import plural
@@ -33,7 +33,7 @@ def run_audit(
     reading = read_recordings(found, files, base_url)
     ending.prepare()
     known = reading.record.circumstances
-    known.values |= dict(values)
+    known.values |= without_secrets(dict(values))
     # A run's own history remembers which of the server's promises it was for.
     if only or judged != "server" or not promises_for(found, known.only, judged):
         known.only = list(only)

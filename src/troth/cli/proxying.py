@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from troth.checking.judging import Checked, Verdict
-from troth.checking.settings import check_url, client_tls
+from troth.checking.settings import check_url, client_tls, without_secrets
 from troth.cli.ending import Ending
 from troth.cli.serving import listen_on, until_stopped
 from troth.conduct import Judged, promises_for
@@ -42,7 +42,11 @@ def run_proxy(
     check_url(url)
     tls = client_tls(*(str(file) if file else None for file in (ca, cert, cert_key)))
     known = Circumstances(
-        mode="proxy", url=url.rstrip("/"), values=dict(values), only=list(only), certified=bool(cert)
+        mode="proxy",
+        url=url.rstrip("/"),
+        values=without_secrets(dict(values)),
+        only=list(only),
+        certified=bool(cert),
     )
     docket = Docket(found, promises_for(found, only, judged), known)
     proxy = Proxy(docket, tls, warn=lru_cache(maxsize=1)(say))  # the same trouble is told once

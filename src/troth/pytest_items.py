@@ -14,11 +14,11 @@ from troth.checking.settings import Settings
 from troth.errors import TrothError, printable
 from troth.pytest_plugin import once
 from troth.reporting.compiling import compile_report
-from troth.reporting.conclusion import conclude, reason
+from troth.reporting.conclusion import conclude, never_got_in, reason
 from troth.reporting.files import write_reports
 from troth.reporting.report import Report
 from troth.reporting.wording import explain
-from troth.selection import listed_failures, with_chosen_promises
+from troth.selection import check_names, listed_failures, with_chosen_promises
 
 
 def contract_tests(
@@ -39,6 +39,7 @@ def contract_tests(
     found = find_api(api, project) if isinstance(api, str) else api
     settings, require = Settings(url=url if isinstance(url, str) else None, **options), list(require)
     with_chosen_promises([found], list(settings.only), require)
+    check_names([found], [found], settings)
     known = listed_failures(known_failures and Path(known_failures), [found], project)
     names = [f"{found.name}/{each.id}" for each in promises_of(found, settings.only)]
 
@@ -59,7 +60,8 @@ def contract_tests(
             return str(error)
         if checked.record.circumstances.interrupted:
             raise KeyboardInterrupt
-        return report if len(report.having("not_exercised")) < len(names) else conclude(report).sentence
+        idle = len(report.having("not_exercised")) == len(names) or never_got_in(report)
+        return conclude(report).sentence if idle else report
 
     @pytest.mark.parametrize("promise", names)
     def test(promise: str, request: pytest.FixtureRequest) -> None:

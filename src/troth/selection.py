@@ -1,4 +1,4 @@
-"""From the names and globs that a user gives to APIs and promises."""
+"""From the names and globs that a user gives to APIs, promises and operations."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -6,9 +6,10 @@ from pathlib import Path
 from troth.apis import Api, catalogue
 from troth.checking.contract import Promise
 from troth.checking.judging import promises_of
-from troth.checking.settings import matches
+from troth.checking.settings import Settings, matches
 from troth.errors import TrothError, unknown
 from troth.reporting.known import read_known_failures
+from troth.serving.variants import offered
 
 
 def with_chosen_promises(
@@ -29,6 +30,21 @@ def with_chosen_promises(
             if promise.id not in chosen and matches(require, promise.id, f"{api.name}/{promise.id}"):
                 raise TrothError(f"--require names {api.name}/{promise.id}, which --only leaves out.")
     return [api for api in apis if promises_of(api, only)]
+
+
+def check_names(apis: Sequence[Api], chosen: Sequence[Api], settings: Settings) -> None:
+    """A mistyped `--exclude`, above all, must not let the operation be called."""
+    operations = [each for api in apis for each in api.spec.operations.values()]
+    names = {name for each in operations for name in (each.id, each.path, f"{each.method} {each.path}")}
+    for pattern in settings.exclude:
+        if not matches([pattern], *names):
+            raise unknown("operation", pattern, names)
+    for api in chosen:
+        for scheme in settings.auth.keys() - api.spec.schemes.keys():
+            raise unknown("security scheme", scheme, api.spec.schemes)
+        for variant in () if settings.url else settings.variants:
+            if variant not in (variants := offered(api.mock)):
+                raise unknown("variant", variant, variants)
 
 
 def listed_failures(file: Path | None, apis: Iterable[Api], project: Path) -> dict[str, str]:

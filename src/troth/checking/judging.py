@@ -9,7 +9,7 @@ from troth.apis import Api
 from troth.checking.contract import Contract, Promise
 from troth.checking.findings import Finding
 from troth.checking.general import general_promises
-from troth.checking.settings import matches
+from troth.checking.settings import KEY_VARIABLES, matches
 from troth.history import Exchange, History
 from troth.history.record import Circumstances, Gap, Outcome, Record
 
@@ -157,9 +157,13 @@ def _gaps(circumstances: Circumstances, outcomes: list[Outcome]) -> list[Gap]:
         return [Gap("the traffic holds no request that puts it to the test")]
     lacking = [outcome.gaps for outcome in outcomes if outcome.gaps]
     unseen = [Gap("the run's traffic did not bring it about")]
-    return min(
-        lacking, key=lambda gaps: (any(gap.flag == "--control" for gap in gaps), len(gaps)), default=unseen
-    )
+    return min(lacking, key=_effort, default=unseen)
+
+
+def _effort(gaps: list[Gap]) -> tuple[bool, bool, int]:
+    """A hook is the most to ask for. A missing key is named first, since nothing else helps without it."""
+    flags = {gap.flag for gap in gaps}
+    return "--control" in flags, KEY_VARIABLES["key"] not in flags, len(gaps)
 
 
 def _bulk(finding: Finding) -> tuple[bool, int, int]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from troth.history.record import Gap
 from troth.reporting.report import PromiseReport, Report
 
+_TURNED_AWAY = {"401", "403", "404", "405", "4XX"}
+
 
 class Conclusion(NamedTuple):
     status: int  # 0 nothing broken, 1 a promise broken, 2 could not run
@@ -27,9 +29,21 @@ def conclude(report: Report) -> Conclusion:
     judged = {promise.api for promise in report.having("held", "known")}
     if idle := sorted({run.api for run in report.runs} - judged):
         return Conclusion(2, f"No result: no promise of {', '.join(idle)} was exercised.")
+    if never_got_in(report):
+        return Conclusion(2, "No result: every request was turned away. Are the URL and TROTH_KEY right?")
     share = f"{len(unjudged)} of {plural(len(report.promises), 'promise')}" if unjudged else "nothing"
     known = f"{plural(len(listed), 'known failure')} and " if (listed := report.having("known")) else ""
     return Conclusion(0, f"Passed, with {known}{share} left unjudged.")
+
+
+def never_got_in(report: Report) -> bool:
+    """Whether a whole check met only such refusals as a server without this API would give."""
+    for run in report.runs:
+        tallies = (each.documented | each.undocumented for each in run.operations)
+        seen = {status for tally in tallies for status, count in tally.items() if count}
+        if run.mode == "check" and run.url and not run.only and seen and seen <= _TURNED_AWAY:
+            return not report.having("broken")
+    return False
 
 
 def counts(promises: list[PromiseReport]) -> str:

@@ -1,13 +1,15 @@
 import asyncio
+import json
 import shlex
 import signal
 import threading
 
 import pytest
+from aiohttp import web
 
 from support.command import run_troth, started
 from support.recording import passing_to, recording
-from support.till import KEY, till
+from support.till import DOCUMENT, KEY, REPLY, till
 from troth.serving.server import bind, url_of
 
 PAID = ["--only", "sale-is-paid", "--allow", "write,spend"]
@@ -105,6 +107,25 @@ def test_an_interrupted_run_cleans_up_and_reports(project, verdicts, number, wor
     assert verdicts() == {"till/sale-is-paid": "held"}
 
 
+def test_an_interrupt_that_lands_in_a_finalizer_still_stops_the_run(project):
+    unlucky = """
+import signal, time
+
+class Garbage:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+Garbage()
+for _ in range(6000):
+    time.sleep(0.01)
+"""
+    (project / "contracts" / "till.py").write_text(unlucky)
+
+    done = run_troth("check", cwd=project)
+
+    assert (done.returncode, done.stderr) == (2, "Error: Interrupted.\n")
+
+
 def test_a_refused_key_is_one_message(project):
     with recording(till()) as server:
         done = run_troth("check", "--url", server.url, *PAID, cwd=project, TROTH_KEY="a-wrong-key")
@@ -120,3 +141,56 @@ def test_an_unreachable_url_is_one_message(project):
     done = run_troth("check", "--url", url, cwd=project)
 
     assert (done.returncode, done.stderr) == (2, f"Error: Cannot reach {url[7:]}: Connection refused.\n")
+
+
+@pytest.mark.parametrize("key", ["", KEY])
+def test_a_run_that_is_only_ever_turned_away_does_not_pass(tmp_path, key):
+    async def refuse(request):
+        return web.json_response({}, status=404 if KEY in request.headers.get("authorization", "") else 401)
+
+    read = {"get": {"responses": {"200": REPLY, "401": REPLY, "404": REPLY}}}
+    (tmp_path / "till.json").write_text(json.dumps(DOCUMENT | {"paths": {"/total": read}}))
+    with recording(refuse) as server:
+        done = run_troth("check", "till.json", "--url", server.url, cwd=tmp_path, TROTH_KEY=key)
+
+    assert done.returncode == 2
+    assert "every request was turned away" in done.stdout
+    assert ("TROTH_KEY would exercise" in done.stdout) == (not key)
+
+
+def test_a_page_is_not_taken_for_a_staging_hook(project):
+    async def page(_):
+        return web.Response(text="<h1>Sign in</h1>", content_type="text/html")
+
+    with recording(page) as server:
+        done = run_troth("check", "--url", server.url, "--control", server.url, cwd=project)
+
+    assert (done.returncode, server.lines) == (2, ["GET /_troth/"])
+    assert "not a working staging hook" in done.stderr
+
+
+def test_a_reader_that_leaves_changes_neither_the_status_nor_the_reports(project, verdicts):
+    with (
+        recording(till()) as server,
+        started("check", "--url", server.url, *PAID, cwd=project, TROTH_KEY=KEY) as process,
+    ):
+        process.stdout.close()
+
+        assert (process.stderr.read(), process.wait()) == ("", 0)
+    assert verdicts() == {"till/sale-is-paid": "held"}
+
+
+def test_no_part_of_a_secret_is_shown_wherever_it_was_given(tmp_path):
+    async def answer(request):
+        if request.path == "/till.json":
+            return web.json_response(DOCUMENT)
+        return web.json_response([KEY * 20, "set-0123456789"])  # no object, and too long to quote
+
+    with recording(answer) as server:
+        options = ["--url", server.url, "--only", "body-*", "--set", "bot_token=set-0123456789"]
+        document = f"{server.url}/till.json?signed=url-0123456789"
+        done = run_troth("check", document, *options, cwd=tmp_path, TROTH_KEY=KEY)
+
+    assert 'an array is not of type "object"' in done.stdout
+    assert "/till.json?...'" in done.stdout
+    assert not any(part in all_output(done, tmp_path) for part in ("till-key", "0123456789"))

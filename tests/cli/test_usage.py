@@ -32,6 +32,11 @@ def troth_here(tmp_path, monkeypatch):
         (["check", "mumo", "-H", "no colon"], "must be written as NAME:VALUE"),
         (["check", "mumo", "--variant", "gzap"], "Did you mean 'gzip'?"),
         (["check", "mumo", "--url", URL, "--auth", "bearer=x"], "Did you mean 'bearerAuth'?"),
+        (["check", "mumo", "--url", URL, "--exclude", "apendRound"], "Did you mean 'appendRound'?"),
+        (["check", "mumo", "--url", URL, "--variant", "gzip"], "needs --control"),
+        (["check", "mumo", "--url", "me:pw@127.0.0.1"], "'...@127.0.0.1' is not a base URL"),
+        (["check", "mumo", "--timeout", "nan"], "must be over 0"),
+        (["check", "mumo", "--set", "id=\udcff"], "the value of id is not text"),
         (["mock", "mumo", "--variant", "gzap"], "Did you mean 'gzip'?"),
     ],
 )
@@ -82,6 +87,36 @@ def test_a_config_gives_the_options_however_it_was_saved(troth_here, tmp_path, e
 
     assert "At most 9 calls would spend." in troth_here("check").stdout
     assert "At most 4 calls would spend." in troth_here("check", "--budget", 4).stdout
+
+
+def test_a_config_makes_only_its_own_url_disposable(troth_here, tmp_path):
+    text = f'api = "mumo"\nurl = "{URL}"\nallow = "write,spend"\ndisposable = true\ndry-run = true'
+    (tmp_path / "troth.toml").write_text(text)
+
+    capped = [
+        "At most 25 calls" in troth_here("check", *options).stdout
+        for options in ([], ["--url", URL], ["--url", f"{URL}/live"], ["--url", f"{URL}/b", "--disposable"])
+    ]
+
+    assert capped == [False, False, True, False]
+
+
+def test_a_fault_of_troths_own_is_not_a_broken_promise(troth_here, monkeypatch):
+    monkeypatch.setattr("troth.apis.catalogue", lambda _: 1 / 0)
+
+    result = troth_here("list")
+
+    assert result.exit_code == 2
+    assert result.stderr.startswith("Error: troth failed at ")
+    assert result.stderr.endswith(": ZeroDivisionError: division by zero\n")
+
+
+def test_the_shell_completes_names():
+    asked = {"_TROTH_COMPLETE": "bash_complete", "COMP_WORDS": "troth check m", "COMP_CWORD": "2"}
+
+    result = CliRunner().invoke(main, prog_name="troth", env=asked)
+
+    assert result.stdout.split() == ["plain,mumo", "plain,mycouncil"]
 
 
 def test_the_list_shows_what_an_api_has(troth_here):

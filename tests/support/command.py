@@ -16,7 +16,7 @@ def environment(**variables):
 def run_troth(*arguments, cwd, **variables):
     command = [*TROTH, *map(str, arguments)]
     done = subprocess.run(command, cwd=cwd, env=environment(**variables), capture_output=True, text=True)
-    assert "Traceback" not in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr and "troth failed" not in done.stderr, done.stderr
     return done
 
 

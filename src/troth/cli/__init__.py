@@ -13,18 +13,35 @@ from troth.cli.drift import drift
 from troth.cli.listing import list_
 from troth.cli.mock import mock
 from troth.cli.new import new
+from troth.cli.process import prepare_process
 from troth.cli.proxy import proxy
 from troth.errors import TrothError, printable
 
 
 class Troth(click.Group):
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        prepare_process()
+        return super().__call__(*arguments, **keywords)
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
-        except (TrothError, KeyboardInterrupt) as error:
-            lines = str(error).split("\n") if isinstance(error, TrothError) else ["Interrupted."]
-            click.echo("Error: " + "\n".join(map(printable, lines)), err=True)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except (Exception, KeyboardInterrupt) as error:  # Python's own status, 1, would blame the server
+            click.echo("Error: " + "\n".join(map(printable, _explain(error).split("\n"))), err=True)
             context.exit(2)
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, TrothError | OSError):
+        return str(error)
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted."
+    from traceback import extract_tb
+
+    place = extract_tb(error.__traceback__)[-1]
+    return f"troth failed at {place.filename}:{place.lineno}: {type(error).__name__}: {error}"
 
 
 @click.group(
@@ -44,6 +61,8 @@ def main(context: click.Context, config: Path | None) -> None:
 
     API is a built-in name (see `troth list`), a name in your own project, or the path or URL of an OpenAPI
     document. To see it all work, run `troth check`.
+
+    For completion in bash: eval "$(_TROTH_COMPLETE=bash_source troth)". For zsh, write zsh_source.
     """
     file = config or Path("troth.toml")
     if file.exists():

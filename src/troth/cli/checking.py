@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,14 @@ from troth.apis import Api, catalogue, find_api, project_apis
 from troth.checking.judging import Checked
 from troth.checking.preview import preview
 from troth.checking.runner import Hire, check
-from troth.checking.settings import Settings
+from troth.checking.settings import Settings, secrets_among
 from troth.cli.ending import Ending
-from troth.errors import TrothError, unknown
+from troth.errors import TrothError
 from troth.history.record import Task
 from troth.reporting.replays import read_replay, save_replays
 from troth.reporting.report import Report
-from troth.selection import with_chosen_promises
+from troth.selection import check_names, with_chosen_promises
+from troth.spec.sources import is_url
 
 
 def run_checks(
@@ -49,9 +49,7 @@ def run_checks(
     if len({api.name for api in found}) < len(found):
         raise TrothError("Two of these documents have the same file name. Check them one at a time.")
     chosen = with_chosen_promises(found, list(settings.only), ending.require)
-    for api, scheme in product(chosen, settings.auth):
-        if scheme not in api.spec.schemes:
-            raise unknown("security scheme", scheme, api.spec.schemes)
+    check_names(found, chosen, settings)
     settings = replace(settings, known=ending.read_known(found, project))
     if dry_run:
         for line in (line for api in chosen for line in preview(api, settings)):
@@ -59,15 +57,33 @@ def run_checks(
         return 0
     ending.prepare()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job cleans up too
-    with _hiring([*["popen"] * workers, *tx]) as hire:
-        results = list(_check_each(chosen, settings, task, ending, hire))
+    results: list[Checked] = []
+    try:
+        with _hiring([*["popen"] * workers, *tx]) as hire:
+            for checked in _check_each(chosen, settings, task, ending, hire):
+                results.append(checked)
+    except KeyboardInterrupt:  # between two APIs
+        if not results:
+            raise
+        results[-1].record.circumstances.interrupted = True
 
     def add_replays(report: Report) -> None:
         for checked in results:
             named = names[found.index(checked.api)]
             save_replays(ending.report_dir, report, checked, _command(named, settings, project, overlays))
 
-    return ending.finish(results, add_replays)
+    with _uninterrupted():  # a second Ctrl-C must not cost the reports
+        return ending.finish(results, add_replays)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    usual = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
 
 
 @contextmanager
@@ -89,14 +105,17 @@ def _check_each(
         share = max(1, (deadline - time.monotonic()) / (len(apis) - index)) if settings.max_time else None
         with ending.terminal.watching() as watch:
             checked = check(api, replace(settings, max_time=share), watch=watch, replay=task, hire=hire)
-        part = ending.show(checked)
         yield checked
+        part = ending.show(checked)
         if checked.record.circumstances.interrupted or (settings.fail_fast and part.having("broken")):
             return
 
 
 def _command(api: str, settings: Settings, project: Path, overlays: Sequence[Path]) -> list[str]:
     """The same check again. What may be secret is left for the user to fill in."""
+    if is_url(api) and "?" in api:
+        api = api.partition("?")[0] + "?..."
+    values = {**settings.values, **dict.fromkeys(secrets_among(settings.values), "...")}
     repeated: dict[str, Any] = {
         "--url": [settings.url],
         "--allow": [",".join(settings.allow)],
@@ -104,7 +123,7 @@ def _command(api: str, settings: Settings, project: Path, overlays: Sequence[Pat
         "--control": [settings.control],
         "-H": [f"{name}: ..." for name in settings.headers],
         "--auth": [f"{name}=..." for name in settings.auth],
-        "--set": [f"{name}={value}" for name, value in settings.values.items()],
+        "--set": [f"{name}={value}" for name, value in values.items()],
         "--exclude": settings.exclude,
         "--origin": settings.origins,
         "--variant": settings.variants,
@@ -117,6 +136,6 @@ def _command(api: str, settings: Settings, project: Path, overlays: Sequence[Pat
         "--overlay": overlays,
     }
     words = [
-        word for flag, values in repeated.items() for value in values if value for word in (flag, str(value))
+        word for flag, given in repeated.items() for value in given if value for word in (flag, str(value))
     ]
     return ["troth", "check", api, *words, *["--disposable"] * settings.disposable]

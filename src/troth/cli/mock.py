@@ -11,7 +11,12 @@ from troth.cli.options import FILE, complete_api, finding_apis, listening, split
 @click.argument("api", shell_complete=complete_api)
 @listening
 @click.option(
-    "--seed", type=click.IntRange(0), default=0, show_default=True, help="Decides the ids and texts."
+    "--seed",
+    type=click.IntRange(0),
+    metavar="N",
+    default=0,
+    show_default=True,
+    help="Decides the ids and texts.",
 )
 @click.option(
     "--pace",

@@ -10,7 +10,17 @@ import click
 F = TypeVar("F", bound=Callable[..., Any])
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-SECONDS = click.FloatRange(0, 86400, min_open=True)
+LONGEST = 86400
+
+
+class Seconds(click.ParamType):  # type: ignore[type-arg]
+    name = "seconds"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        seconds: float = click.FLOAT.convert(value, param, ctx)
+        if not 0 < seconds <= LONGEST:  # click's own range lets `nan` through
+            self.fail(f"must be over 0 and at most {LONGEST}.", param, ctx)
+        return seconds
 
 
 class Pair(click.ParamType):  # type: ignore[type-arg]  # generic only in newer versions
@@ -29,6 +39,8 @@ class Pair(click.ParamType):  # type: ignore[type-arg]  # generic only in newer 
         name, found, text = value.partition(self.separator)
         if not found or not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name.strip(), re.ASCII):
             self.fail(f"must be written as NAME{self.separator}VALUE.", param, ctx)
+        if re.search("[\ud800-\udfff]", text):
+            self.fail(f"the value of {name.strip()} is not text in this locale's encoding.", param, ctx)
         return name.strip(), text.strip()
 
 
@@ -36,7 +48,7 @@ def split_commas(_: click.Context, __: click.Parameter, values: tuple[str, ...])
     return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
 
 
-def complete_api(context: click.Context, _: click.Parameter, start: str) -> list[Any]:
+def complete_api(_: click.Context, __: click.Parameter, start: str) -> list[Any]:
     from click.shell_completion import CompletionItem
 
     from troth.apis import catalogue
@@ -118,7 +130,9 @@ verifying = group(
 
 listening = group(
     click.option(
-        "--port", type=click.IntRange(0, 65535), help="0 takes any free one.  [default: 4010, if free]"
+        "--port", type=click.IntRange(0, 65535), metavar="N", help="4010 if that is free. 0 takes any port."
     ),
-    click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
+    click.option(
+        "--host", metavar="ADDRESS", default="127.0.0.1", show_default=True, help="The address to listen on."
+    ),
 )

@@ -71,6 +71,7 @@ class Ending:
         """Write the reports, but over none of the `inputs`, and return the exit status."""
         report = compile_report(results, self.require, self._known)
         amend(report)
-        write_reports(self.report_dir, report, [each.record for each in results], inputs)
+        for kept in write_reports(self.report_dir, report, [each.record for each in results], inputs):
+            self.terminal.say(f"A file that troth did not write was in the way. It is now {kept}.")
         self.terminal.show_end(report, str(self.report_dir))
         return conclude(report).status

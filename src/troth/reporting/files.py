@@ -1,6 +1,8 @@
 """Writing the reports, so that a good one is never replaced by half of another."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -12,6 +14,9 @@ from troth.reporting.junit import write_junit
 from troth.reporting.page import write_page
 from troth.reporting.report import Report
 from troth.reporting.summary import write_summary
+
+# How each of the reports says, near its start, who wrote it.
+_OURS = re.compile(rb'"troth"|\A## troth\s')
 
 
 def prepare_folder(folder: Path) -> None:
@@ -25,8 +30,11 @@ def prepare_folder(folder: Path) -> None:
 
 def write_reports(
     folder: Path, report: Report, records: Iterable[Record], inputs: Sequence[Path] = ()
-) -> None:
-    """None of the `inputs` is written over: a history that is being audited may lie in this folder."""
+) -> list[Path]:
+    """Give the new names of any files of the user's own that were in the way.
+
+    None of the `inputs` is touched: a history that is being audited may lie in this folder.
+    """
     contents = {
         "report.json": pretty(report),
         "report.html": write_page(report),
@@ -34,10 +42,18 @@ def write_reports(
         "junit.xml": write_junit(report),
         "history.har": write_har(records),
     }
-    for name in [name for name in contents if (folder / name).exists()]:
-        if any(each.exists() and each.samefile(folder / name) for each in inputs):
-            del contents[name]
+    kept = []
+    try:
+        for file in [folder / name for name in contents if (folder / name).is_file()]:
+            if any(each.exists() and each.samefile(file) for each in inputs):
+                del contents[file.name]
+            elif not _is_ours(file):
+                names = (file.with_stem(f"{file.stem}.kept-{number}") for number in count(1))
+                kept.append(file.rename(next(name for name in names if not name.exists())))
+    except OSError as error:
+        raise _unwritable(folder, error) from None
     write_files(folder, contents)
+    return kept
 
 
 def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
@@ -50,6 +66,11 @@ def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
                 Path(scratch, name).replace(folder / name)
     except OSError as error:
         raise _unwritable(folder, error) from None
+
+
+def _is_ours(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return bool(_OURS.search(stream.read(200)))
 
 
 def _unwritable(folder: Path, error: OSError) -> TrothError:

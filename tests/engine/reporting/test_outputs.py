@@ -155,3 +155,17 @@ def test_a_full_disk_leaves_the_last_reports_whole(tmp_path, monkeypatch):
 
     assert sorted(before) == ["history.har", "junit.xml", "report.html", "report.json", "summary.md"]
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_only_troths_own_files_are_written_over(tmp_path):
+    own = {"summary.md": "Notes on troth", "summary.kept-1.md": "Older", "junit.xml": "<testsuites/>"}
+    for name, text in own.items():
+        (tmp_path / name).write_text(text)
+
+    first, second = (write_reports(tmp_path, report(), [checked().record]) for _ in range(2))
+
+    assert {file.name: file.read_text() for file in first} == {
+        "summary.kept-2.md": "Notes on troth",
+        "junit.kept-1.xml": "<testsuites/>",
+    }
+    assert (second, (tmp_path / "summary.kept-1.md").read_text()) == ([], "Older")

@@ -64,12 +64,14 @@ def bad_keys_look_alike(history: History) -> Iterator[Finding]:
 
 @contract.promise("blocked-account", cites=f"{STATUSES}/403")
 def blocked_account(history: History) -> Iterator[Finding]:
-    """While an account is barred from the API, its good keys get 403."""
+    """Good keys get 403 while their account is barred from the API, and only then."""
     for exchange in history.of("synthesize"):
         staged = history.setting(exchange, "blocked")
         good = exchange.valid and not exchange.faults and exchange.caller not in _revocations(history)
         if staged and staged.shown["blocked"] and good and exchange.status in (200, 401, 403):
             yield expect(exchange, 403, because=staged)
+        elif staged and good and exchange.status == 403:
+            yield holds(False, "no 403 for an account in good standing", "status 403", exchange, staged)
 
 
 @derived

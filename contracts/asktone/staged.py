@@ -124,6 +124,8 @@ def call_from_a_blocked_account(run: Run) -> None:
     run.stage(blocked=True)
     for stream in (False, True):
         ask(run, cheap(run, stream=stream))
+    run.stage(blocked=False)
+    ask(run, cheap(run))
 
 
 @contract.scenario(

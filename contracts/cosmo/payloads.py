@@ -18,11 +18,17 @@ LOOK_UP: dict[str, Json] = {
         "properties": {
             "number": {"type": "integer"},
             "detail": {"type": "string", "enum": ["short", "full"]},
+            "customer": {"type": "string"},
         },
         "required": ["number", "detail"],
     },
 }
 SEARCH = {"kind": "web_search"}
+PIXEL = {  # one grey pixel
+    "mime_type": "image/png",
+    "stream_id": "camera",
+    "data": "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg==",
+}
 
 
 def config(session: Json = None, **agent: Json) -> dict[str, Json]:

@@ -1,6 +1,7 @@
 """Journeys of one account that need no staging."""
 
 from troth.checking import Run
+from troth.spec import Upload
 
 from .documents import documents
 from .hooks import contract
@@ -27,6 +28,10 @@ from .steps import (
 )
 
 ANY_JOB = "job-* stages-move-forward ocr-only-with-files progress-in-range complete-has-* cost-only-*"
+MANY_SIDED = (
+    "Weigh the data, security, legal, budget, hiring, marketing, product, design, research "
+    "and strategy sides of taking our shop abroad"
+)
 READS = ("getJob", "exportPdf", "exportTxt")
 
 
@@ -73,6 +78,19 @@ def leave_out_the_content(run: Run) -> None:
     send_bad_forms(run)
 
 
+@contract.scenario(proves="error-is-detail", needs=f"{SPEND} disposable")
+def send_a_file_of_another_kind(run: Run) -> None:
+    """The page does not say that it is refused, so it may cost a round."""
+    sent = run.send(debate(run, files=[Upload("glazes.csv", b"name,cone\ntenmoku,10\n", "text/csv")]))
+    if sent.ok:
+        finish(run, started(sent))
+
+
+@contract.scenario(proves="standard-is-free", needs=f"{SPEND} disposable")
+def plan_for_a_question_with_many_sides(run: Run) -> None:
+    run.call("autoConfig", {"content": MANY_SIDED})
+
+
 @contract.scenario(proves="mode-is-the-accounts standard-is-free", needs=SPEND)
 def ask_for_the_other_mode(run: Run) -> None:
     mode = "advanced" if run.must("getBalance").get("autoconfig_mode") == "standard" else "standard"
@@ -93,6 +111,7 @@ def share_and_unshare(run: Run) -> None:
     finally:
         touch(run, "unshareConversation", work)
     run.fetch(link)
+    touch(run, "unshareConversation", work)
 
 
 @contract.scenario(proves="refusals-and-reads-are-free", needs="exclusive")

@@ -16,7 +16,8 @@ COUNT = f"{SPEND} exclusive"
 SHARE = f"{SPEND} publish delete"
 KEYS = "write delete"
 
-QUESTION = "Should a small pottery replace its gas kiln with an electric one"
+# A PDF's standard fonts lack the letters of the town's name.
+QUESTION = "Should a small pottery in Суздаль replace its gas kiln with an electric one"
 NOTHING = "7c2e4b91-d05a-4f68-a3b7-18e9c6f40d52"  # drawn at random for this file, so that it names nothing
 CONVERSATION_ROUTES = ("exportPdf", "exportTxt", "shareConversation", "unshareConversation")
 LONGEST_JOB = 300  # seconds, unless the user says otherwise

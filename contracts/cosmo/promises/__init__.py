@@ -3,7 +3,7 @@
 from importlib import import_module
 
 _HTTP = ("errors", "access", "tokens", "starting", "dialling", "records", "usage", "recordings")
-_LIVE = ("opening", "turns", "tools", "framing", "endings")
+_LIVE = ("opening", "turns", "tools", "framing", "stability", "endings")
 
 for _topic in (*_HTTP, *_LIVE):
     import_module(f".{_topic}", __name__)

@@ -32,6 +32,19 @@ def scopes_enforced(history: History) -> Iterator[Finding]:
                 yield holds(False, f"usage with {' or '.join(either)}", "status 403", each, source)
 
 
+@contract.promise("good-key-is-known", cites=schema("ErrorBody"))
+def good_key_is_known(history: History) -> Iterator[Finding]:
+    """A key that is accepted before and after, and has the scope, is never told 401 for another mistake."""
+    for caller in (each for each in callers(history).values() if each.is_key and each.scopes):
+        first = caller.verifications[0]
+        last = max((each for each in caller.requests if each.ok), key=lambda each: each.started)
+        for each in caller.requests:
+            needed = each.operation and history.spec.operation(each.operation).raw.get("x-required-scopes")
+            entitled = needed and set(needed) <= set(caller.scopes or ())
+            if entitled and each.refused and not each.faults and first.before(each) and each.before(last):
+                yield holds(each.status != 401, "another status than 401", "status 401", each, first, last)
+
+
 @contract.promise(
     "workspaces-are-apart", cites=["#/components/securitySchemes/ApiKeyAuth", schema("SessionRecord")]
 )

@@ -113,7 +113,7 @@ def end_completes_session(history: History) -> Iterator[Finding]:
     "fatal-error-ends-session", cites=[schema("ErrorEvent"), schema("ReconnectingEvent")], topic=LIVE
 )
 def fatal_error_ends_session(history: History) -> Iterator[Finding]:
-    """A fatal error is the end of a session, which is recorded as failed, while a reconnection is not."""
+    """A fatal error is the end of a session, which is recorded as failed, while a swap is only announced."""
     for talk in conversations(history):
         socket, session = talk.exchange, sessions(history)[talk.session_id]
         if fatal := talk.fatal:
@@ -123,6 +123,9 @@ def fatal_error_ends_session(history: History) -> Iterator[Finding]:
                 yield holds(not answer, "no turn after a fatal error", "another turn", socket)
             if not (end := talk.first("end")) or fatal.place < end.place:
                 yield from _recorded_as(session, fatal, "error", socket)
+        swapped = talk.start and "reconnecting" in talk.start.faults and talk.first("send-text")
+        if swapped and talk.first(ANSWERED, after=swapped) and not talk.first("reconnecting", "malformed"):
+            yield holds(False, "`reconnecting` for the staged swap", "none", socket, talk.start)
         for swap in talk.all("reconnecting"):
             if talk.alive_until > swap.at or talk.first(ANSWERED, after=swap):
                 yield holds(True, "", "", socket)

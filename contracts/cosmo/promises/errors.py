@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from troth.checking import Exchange, Finding, History, dig, holds
+from troth.checking import Exchange, Finding, History, dig, expect, holds
 from troth.jsontext import Json, encode
 from troth.spec import Problem, Spec
 
@@ -16,7 +16,7 @@ _TAGS = ("type", "kind", "provider")
 
 @contract.promise("error-shapes", cites=[schema("ErrorEnvelope"), schema("ErrorBody", "type")])
 def error_shapes(history: History) -> Iterator[Finding]:
-    """A 401 has a bare `detail`, and any other failure has `error` with one of three types."""
+    """A 401 has a bare `detail`, and any other failure has `error` with the type that fits it, of three."""
     for each in history.of():
         status = each.status or 0
         unrouted = each.operation in ("", CONNECT) or (each.operation == WS_START and status in NO_ROUTE)
@@ -31,6 +31,10 @@ def error_shapes(history: History) -> Iterator[Finding]:
             yield holds(
                 enveloped, f"`error` with a message and a type among {', '.join(FAMILIES)}", each.json, each
             )
+            if each.get("error.errors"):
+                yield expect(each, error__type="validation_error")
+            elif each.refused and each.get("error.type") == "internal_error":
+                yield holds(False, "a type that lays the fault with the request", "internal_error", each)
 
 
 @contract.promise(

@@ -52,8 +52,10 @@ def artifact_urls_expire(history: History) -> Iterator[Finding]:
             )
         elif left > 2 * SLACK and download.ok:
             yield equal("the media type", download.media_type, media.essence(listed_type), download, listing)
-        elif left > 2 * SLACK and denied and session.is_there(caller_of(history, listing), download):
-            yield expect(download, 200, because=listing)
+        elif left > 2 * SLACK:
+            there = session.is_there(caller_of(history, listing), download)
+            if download.status == 500 or (denied and there):
+                yield expect(download, 200, because=listing)
 
 
 @contract.promise(

@@ -17,6 +17,7 @@ from .evidence import refusal
 
 IMPORTING = route("post", "/sessions/import")
 ROUNDING = 0.002  # a time may pass through a column of milliseconds
+ENDINGS = {"session-plays": "completed", "session-silent": "completed", "session-fails": "error"}  # by fault
 
 
 @contract.promise(
@@ -42,6 +43,15 @@ def status_is_final(history: History) -> Iterator[Finding]:
                 yield holds(
                     fits, f"an end at or after {record['started_at']}", end, exchange, field="ended_at"
                 )
+
+
+@contract.promise("status-tells-the-ending", cites=schema("SessionRecord", "status"))
+def status_tells_the_ending(history: History) -> Iterator[Finding]:
+    """A session whose caller hangs up is recorded as completed, and one that breaks down as an error."""
+    for session in sessions(history).values():
+        start, faults = session.start, session.start.faults if session.start else {}
+        if session.over and len(faults) == 1 and (due := ENDINGS.get(next(iter(faults)))):
+            yield equal("status", session.over[1], due, session.over[0], start)
 
 
 @contract.promise("list-pages", cites=route("get", "/sessions"))

@@ -5,6 +5,7 @@ from troth.checking import Exchange, Finding, History, dig, equal, expect, holds
 from .. import api
 from ..api import CAPABILITIES, GET, START, STARTS, USAGE, code, route, schema
 from ..hooks import contract
+from ..payloads import config
 from ..views.callers import caller_of
 from ..views.configs import broken_rules, is_ordinary, provider_of
 from ..views.sessions import is_sound, sessions
@@ -115,7 +116,7 @@ def unknown_agent_refused(history: History) -> Iterator[Finding]:
     "capabilities-match-start", cites=[route("get", "/sessions/capabilities"), schema("ProviderCapabilities")]
 )
 def capabilities_match_start(history: History) -> Iterator[Finding]:
-    """While OpenAI is reported as unavailable, no session starts on any of its three providers."""
+    """A session can be started on the three OpenAI providers just while they are reported as available."""
     reports = history.group(lambda each: each.caller, filter(is_sound, history.ok(CAPABILITIES)))
     denied = {
         who: told[0]
@@ -127,6 +128,13 @@ def capabilities_match_start(history: History) -> Iterator[Finding]:
         if report and provider_of(start.sent) in api.OPENAI and not caller_of(history, start).restaged:
             statuses = (400, 402, 403, 409, 422, 503) if start.valid else ()
             yield from refusal(start, statuses, "OpenAI is reported as unavailable", report)
+    for start in history.decided(*STARTS):
+        told, provider = reports.get(start.caller or "", []), provider_of(start.sent)
+        offered = told and all(each.get("openai_provider_available") for each in told)
+        if offered and provider in api.OPENAI and not caller_of(history, start).restaged:
+            bare = start.sent == config(model={"provider": provider}) | {"sdk": start.sent.get("sdk")}
+            if bare and start.valid and start.status in (400, 422) and code(start) != "version_mismatch":
+                yield expect(start, 200, because=told[0])
     for report in filter(is_sound, history.ok(CAPABILITIES)):
         if staged(history, report, "openai_available") is False:
             yield expect(report, openai_provider_available=False)

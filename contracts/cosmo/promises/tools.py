@@ -69,9 +69,13 @@ def only_declared_tools_invoked(history: History) -> Iterator[Finding]:
     "delegation-round-trip", cites=[schema("DelegationCreatedEvent"), schema("DelegationAppend")], topic=LIVE
 )
 def delegation_round_trip(history: History) -> Iterator[Finding]:
-    """Of the answers to a hand-off, the agent voices the commentary and keeps the thinking to itself."""
+    """Only an agent that delegates hands work off, and it voices the commentary but not the thinking."""
     for talk in conversations(history):
         handed = {each.get("delegation_id") for each in talk.all("delegation-created")}
+        # A stored agent's model is not shown.
+        known = talk.config and dig(talk.config, "agent.type") != "catalog"
+        if handed and known and dig(talk.config, "agent.model.delegation") not in ("client", "cosmo"):
+            yield holds(False, "no hand-off to the client", "delegation-created", talk.exchange, talk.start)
         for append in talk.all("delegation-append"):
             if append.get("delegation_id") not in handed:
                 continue

@@ -74,6 +74,7 @@ def final_is_cumulative(history: History) -> Iterator[Finding]:
                             fits, "".join(fragments)[:400], event.get("text"), talk.exchange, cause=role
                         )
                     fragments, marked, sure = [], 0, True
+            yield from _some_final(talk, role)
 
 
 @contract.promise(
@@ -108,6 +109,18 @@ def silent_agent_never_speaks(history: History) -> Iterator[Finding]:
         sound = talk.first(*PAIRS[2], "server audio")
         if dig(talk.config, "agent.audio.output") is False and (sound or talk.first(ANSWERED)):
             yield holds(not sound, "no speech", sound and sound.kind, talk.exchange, talk.start)
+            for read in sessions(history)[talk.session_id].ok(USAGE):
+                if seconds := read.get(field := "agent_speaking_seconds"):
+                    yield holds(False, "no time spent speaking", seconds, read, talk.start, field=field)
+
+
+@contract.promise("live-model-ignores-images", cites=schema("OpenAILiveModel"), topic=LIVE)
+def live_model_ignores_images(history: History) -> Iterator[Finding]:
+    """A session on `openai_live` gives its model none of the frames that the client sends."""
+    for talk in conversations(history):
+        if dig(talk.config, "agent.model.provider") == "openai_live" and (frame := talk.first("send-image")):
+            for usage in (each for each in talk.all("cosmo.usage") if each.place > frame.place):
+                yield equal("input_image_tokens", usage.get("input_image_tokens") or 0, 0, talk.exchange)
 
 
 @contract.promise(
@@ -123,7 +136,8 @@ def live_usage_is_cumulative(history: History) -> Iterator[Finding]:
                 not fallen, "counters that never fall", f"a fall in {', '.join(fallen)}", talk.exchange
             )
         for read in sessions(history)[talk.session_id].ok(USAGE) if counts else ():
-            if (recorded := read.get("tokens")) is not None:
+            if read.json["usage_status"] == "recorded":
+                recorded = read.get("tokens") or {}
                 short = [name for name in COUNTERS if recorded.get(name, 0) < counts[-1].get(name, 0)]
                 yield holds(
                     not short,
@@ -146,3 +160,12 @@ def answer_to(talk: Conversation, prompt: Event) -> Iterator[Finding]:
         yield holds(
             answered, f"a turn within {PATIENCE} s of `{prompt.kind}`", "no turn-complete", talk.exchange
         )
+
+
+def _some_final(talk: Conversation, role: str) -> Iterator[Finding]:
+    """A final may trail its turn's end, and an interrupted turn may lose it, but not each one of several."""
+    transcripts = talk.all(f"{role} transcript")
+    if transcripts and not talk.first(*UPSETS, after=transcripts[0]):
+        ends = [each for each in talk.all(f"{role} turn-complete") if each.place > transcripts[0].place]
+        if len(ends) > 1 and not any(each.get("is_final") for each in transcripts):
+            yield holds(False, f"a final transcript of the {role.lower()}", "only fragments", talk.exchange)

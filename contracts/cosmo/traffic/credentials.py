@@ -21,8 +21,11 @@ def use_a_plain_token(run: Run) -> None:
     run.call(MINT, {"external_user_id": token.user}, key=token.jwt)
 
 
-@contract.scenario(proves="token-scope-limits unknown-fields-refused validation-* verify-*", needs="write")
+@contract.scenario(
+    proves="token-scope-limits unknown-fields-refused validation-* verify-* good-key-*", needs="write"
+)
 def ask_for_scopes(run: Run) -> None:
+    run.call(VERIFY)
     user = {"external_user_id": f"troth-{run.uuid()}"}
     for scope in api.BARRED_SCOPES:
         run.call(MINT, user | {"scopes": [MAY_START, scope]})

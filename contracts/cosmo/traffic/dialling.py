@@ -18,8 +18,9 @@ def dial(run: Run, session: str, key: Key = "key", **fields: str) -> None:
     )
 
 
-@contract.scenario(proves="dial-needs-* dial-caller-id workspaces-are-apart", needs=NEEDS)
+@contract.scenario(proves="dial-needs-* dial-caller-id workspaces-are-apart good-key-*", needs=NEEDS)
 def dial_into_a_session(run: Run) -> None:
+    run.call(VERIFY)
     unknown, session = run.uuid(), start(run)
     run.call(GET, session_id=unknown)
     dial(run, unknown)

@@ -33,7 +33,9 @@ def browse_as_a_stranger(run: Run) -> None:
             read_all(run, record["id"], stranger)
 
 
-@contract.scenario(proves="error-shapes validation-* verify-tells-the-truth umbrella-scope-expands")
+@contract.scenario(
+    proves="error-shapes validation-* verify-tells-the-truth umbrella-scope-expands good-key-*"
+)
 def ask_amiss(run: Run) -> None:
     run.call(VERIFY)
     run.call(VERIFY, key=None)
@@ -48,6 +50,7 @@ def ask_amiss(run: Run) -> None:
     for operation in READS:
         run.call(operation, session_id=run.uuid())
         run.call(operation, session_id="session-40172")
+    run.call(VERIFY)
 
 
 @contract.scenario(proves="import-needs-user-token", needs="write")
@@ -100,7 +103,8 @@ def fill_two_pages(run: Run) -> None:
 
 
 @contract.scenario(
-    proves=_RECORDS, needs="write spend fault:session-plays fault:session-silent fault:session-fails"
+    proves=f"status-tells-the-ending {_RECORDS}",
+    needs="write spend fault:session-plays fault:session-silent fault:session-fails",
 )
 def watch_sessions_end(run: Run) -> None:
     """With no socket, only a staging hook can bring a session to its end."""

@@ -108,14 +108,17 @@ def start_at_the_limit(run: Run) -> None:
 @contract.scenario(proves=" ".join([*BREACHES, "unknown-sdk-accepted"]), needs=f"{SPEND} disposable")
 def break_each_rule_every_way(run: Run) -> None:
     show_settings(run)
+    run.call(VERIFY)
     for breaches in BREACHES.values():
         for number, body in enumerate(breaches(run)):
             run.call(START if number else api.WS_START, body)
     run.call(START, config() | {"sdk": {"name": api.VENDOR_SDKS[0], "version": "0.0.1"}})
+    run.call(VERIFY)
 
 
-@contract.scenario(proves="provider-reads-back", needs=f"{SPEND} disposable")
+@contract.scenario(proves="provider-reads-back capabilities-match-start", needs=f"{SPEND} disposable")
 def stay_just_within_the_rules(run: Run) -> None:
+    run.call(CAPABILITIES)
     for body in NEAR_MISSES:
         if session := run.call(START, body).get("session_id"):
             run.call(api.GET, session_id=session)

@@ -4,7 +4,7 @@ from troth.checking import Run
 
 from ..api import GET
 from ..hooks import contract
-from ..payloads import LOOK_UP, SEARCH, config, hook
+from ..payloads import LOOK_UP, PIXEL, SEARCH, config, hook
 from .line import Line, chunked
 from .steps import download, read_all, settle, show_settings
 
@@ -22,7 +22,7 @@ THINKING = "The customer's file is flagged for a quiet review."
 @contract.scenario(
     proves="""start-reads-back status-is-final usage-* tokens-add-up timeline-* turn-fields-* artifact*
     config-* cap-only-* greeting-once ping-pong text-is-a-turn context-* final-* activity-* envelopes-*
-    bad-message-* live-usage-* end-completes-*""",
+    bad-message-* good-message-* socket-* live-usage-* end-completes-*""",
     needs=SPEND,
 )
 def hold_a_conversation(run: Run) -> None:
@@ -52,7 +52,7 @@ def hold_a_conversation(run: Run) -> None:
 
 
 @contract.scenario(
-    proves="server-tool-triple only-declared-* silent-agent-* storage-flags-narrow final-is-cumulative",
+    proves="server-tool-* only-declared-* silent-agent-* storage-flags-* final-* good-message-* socket-*",
     needs=SPEND,
 )
 def use_tools_in_silence(run: Run) -> None:
@@ -102,9 +102,10 @@ def be_hung_up_on(run: Run) -> None:
     line.end()
 
 
-@contract.scenario(proves="delegation-round-trip provider-reads-back", needs=SPEND)
+@contract.scenario(proves="delegation-round-trip provider-reads-back live-model-*", needs=SPEND)
 def take_a_delegation(run: Run) -> None:
     line = Line(run, config(model={"provider": "openai_live", "delegation": "client"}))
+    line.send("send-image", **PIXEL)
     line.send("send-text", content="Look up my order and tell me where it is.")
     # The agent may say something while it hands the work over, or nothing.
     awaited = ("delegation-created", "ASSISTANT turn-complete")
@@ -117,6 +118,34 @@ def take_a_delegation(run: Run) -> None:
         line.hear_out()
     line.end()
     run.call(GET, session_id=line.session)
+
+
+@contract.scenario(proves="socket-* good-message-* ping-pong delegation-*", needs=f"{SPEND} disposable")
+def send_the_rarer_messages(run: Run) -> None:
+    line = Line(run)
+    line.say("Look up my order and tell me where it is.")
+    job = {"job_id": run.uuid(), "tool_name": LOOK_UP["name"]}
+    for kind, fields in (
+        ("connect-timings", {"request_ms": 40, "ready_ms": 300}),
+        ("mute", {"muted": True}),
+        ("mute", {"muted": False}),
+        ("send-image", PIXEL),
+        ("tool_job_result", job | {"status": "completed", "summary": "It has shipped."}),
+        ("tool_job_result", job | {"status": "failed", "error": "The depot did not answer."}),
+    ):
+        line.send(kind, **fields)
+        line.ping()
+    line.end()
+
+
+@contract.scenario(proves="socket-* good-message-* ping-pong", needs=f"{SPEND} clock")
+def leave_an_envelope_unfinished(run: Run) -> None:
+    line = Line(run)
+    line.socket.send(chunked(run.uuid(), {"type": "ping"})[0])
+    line.ping()
+    run.advance(45)
+    line.ping()
+    line.end()
 
 
 @contract.scenario(proves="storage-flags-narrow", needs=f"{SPEND} disposable")

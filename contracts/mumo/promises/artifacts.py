@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from troth.checking import Finding, History, derived
 
 from ..evidence.balances import ROUNDING
-from ..evidence.order import breach_if, repeats
+from ..evidence.order import breach_if, only_breach, repeats
 from ..evidence.sights import Sight, distinct_sessions, lengths, panels, rounds_of
 from ..evidence.writes import creations, origins
 from ..hooks import contract
@@ -112,7 +112,7 @@ def confidence_in_range(history: History) -> Iterator[Finding]:
     cites=[schema("TokenUsage"), schema("Round.cost_usd"), schema("FailedModel.partial_text_length")],
 )
 def usage_adds_up(history: History) -> Iterator[Finding]:
-    """Parts do not exceed their totals, in tokens or in dollars, and a partial text has its stated length."""
+    """Parts lie between zero and their totals, in tokens or dollars, and a partial text has its length."""
     for session in distinct_sessions(history):
         rounds = rounds_of(session)
         answers = [answer for shown in rounds for answer in shown.each("responses")]
@@ -121,6 +121,9 @@ def usage_adds_up(history: History) -> Iterator[Finding]:
                 yield holder.holds(
                     f"{name}.tokens_cached", cached <= holder[name]["tokens_in"], "at most tokens_in"
                 )
+        for answer in answers:
+            for field in ("cost.usd", "usage.tokens_in", "usage.tokens_out"):
+                yield from only_breach(answer.holds(field, (answer.get(field) or 0) >= 0, "0 or more"))
         if cost := sum(shown["cost_usd"] for shown in rounds):
             covered = session["total_cost_usd"] >= cost - ROUNDING
             yield session.holds("total_cost_usd", covered, f"at least the rounds' {cost:g}")

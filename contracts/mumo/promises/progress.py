@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from troth.checking import Finding, History, moment
 
-from ..evidence.conditions import server_time
+from ..evidence.conditions import server_time, setting
 from ..evidence.order import only_breach, peaks
 from ..evidence.sights import (
     Sight,
@@ -14,6 +14,7 @@ from ..evidence.sights import (
     polls,
     retried,
     session_rounds,
+    sessions,
 )
 from ..evidence.writes import acks, creations, origins
 from ..hooks import contract
@@ -120,6 +121,16 @@ def api_rounds_are_stamped(history: History) -> Iterator[Finding]:
     for poll in polls(history):
         if made := creations(history).get(poll.session):
             yield poll.equal("is_ai_moderated", False, made.exchange)
+
+
+@contract.promise("web-rounds-are-unstamped", cites=schema("ProgressRound.moderation_status"))
+def web_rounds_are_unstamped(history: History) -> Iterator[Finding]:
+    """A round that was made on the web has no moderation status."""
+    # An old session of any origin says `web` too, so only one that was staged is known to be.
+    staged = {s.session: s for s in sessions(history) if setting(history, s.exchange, "web_session")[0]}
+    for polled in polled_rounds(history):
+        if (session := staged.get(polled.session)) and session["source"] == "web" and not polled["index"]:
+            yield polled.equal("moderation_status", None, session.exchange)
 
 
 def _seat(model: Sight) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from troth.checking import Exchange, Finding, History, derived, expect, holds
 
 from ..evidence.order import Series, breach_if, grouped, repeats, series, spans
 from ..evidence.sights import Sight, sessions, whole
-from ..evidence.writes import creations, origins
+from ..evidence.writes import creations, origins, writes
 from ..hooks import contract
 from ..names import SHARE, body_of, route, schema, session_of
 
@@ -104,6 +104,21 @@ def share_is_a_snapshot(history: History) -> Iterator[Finding]:
                     prompt not in page, "no round made since the share", "such a round", *evidence
                 )
                 yield from breach_if(history.exclusive, finding)
+
+
+@contract.promise("share-names-the-moderator", cites=schema("CreateDeliberationRequest.moderator_name"))
+def share_names_the_moderator(history: History) -> Iterator[Finding]:
+    """The transcript of a shared session shows its moderator's name."""
+    written = grouped(writes(history), lambda write: write.session)
+    for visit, share, field in visits(history) if history.complete else ():
+        made = creations(history).get(share.session)
+        # An append may bring another name, and any of them will do.
+        names = [_letters(str(body_of(w.exchange).get("moderator_name", ""))) for w in written[share.session]]
+        name = made and _letters(str(body_of(made.exchange).get("moderator_name", "")))
+        if made and name and field == "markdown_url" and visit.status == 200:
+            page = _letters(unescape((visit.body or b"").decode(errors="replace")))
+            named = any(each in page for each in (name, *names) if each)
+            yield holds(named, "the moderator's name", "a page without it", visit, made.exchange)
 
 
 def _letters(text: str) -> str:

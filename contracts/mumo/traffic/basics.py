@@ -114,7 +114,7 @@ def wait_for_rounds(run: Run) -> None:
 
 @contract.scenario(needs=f"{SPEND} publish", proves="share-* takeaway-is-opt-in")
 def share_and_go_on(run: Run) -> None:
-    session = ready(run)
+    session = ready(run, {"moderator_name": "The harbour master"})
     shared = run.must(SHARE, id=session)
     run.call(SESSION, id=session)
     commit(run, session)

@@ -101,6 +101,15 @@ def use_one_key_on_two_sessions(run: Run) -> None:
     attempt(run, other, commit(run, one, once=key).sent, once=key)
 
 
+@contract.scenario(needs=f"{SPEND} disposable", proves="quotes-* claim-positions usage-adds-up")
+def quote_what_nobody_said(run: Run) -> None:
+    session = ready(run)
+    for model in (NO_MODEL, run.must(SESSION, id=session).json["active_models"][0]):
+        snippet = {"type": "EXPLORE", "quote": "Nobody wrote this sentence.", "quoted_model": model}
+        if attempt(run, session, {"snippets": [snippet]}).ok:
+            settle(run, session)
+
+
 @contract.scenario(needs=SPEND, proves="missing-session-not-found error-*")
 def write_to_no_session(run: Run) -> None:
     run.call(SESSION, id=(nothing := run.uuid()))

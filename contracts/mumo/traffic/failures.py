@@ -106,6 +106,17 @@ def outlast_a_wait(run: Run) -> None:
         read_all(run, session_in(answer))
 
 
+@contract.scenario(needs=f"{SPEND} fault:round-slow clock", proves="expired-at-read")
+def follow_a_slow_round(run: Run) -> None:
+    session = start(run, fault="round-slow")
+    run.sleep(1)
+    run.call(PROGRESS, id=session)
+    run.advance(135)
+    run.sleep(1)
+    run.call(PROGRESS, id=session)
+    run.advance(2 * LONGEST_WAIT)  # or it would keep the account busy
+
+
 @contract.scenario(needs=f"{SPEND} fault:wait-defers", proves="wait-times-out wait-is-marked-deprecated")
 def have_a_wait_deferred(run: Run) -> None:
     session = ready(run)

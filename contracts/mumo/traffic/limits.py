@@ -91,7 +91,13 @@ def outlive_two_keys(run: Run) -> None:
     run.repeat(appended)
 
 
-@contract.scenario(needs="setting:registered", proves="availability-has-reason")
+@contract.scenario(needs="setting:registered", proves=f"availability-has-reason {ERRORS}")
 def look_as_a_guest(run: Run) -> None:
+    session = start(run) if run.can(SPEND) else None
     run.stage(registered=False)
     run.call(MODELS)
+    if session:
+        attempt(run)
+        attempt(run, session)
+    if session and run.can("publish"):
+        run.call(SHARE, id=session)

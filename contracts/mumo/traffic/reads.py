@@ -43,7 +43,7 @@ def read_a_strangers_session(run: Run) -> None:
     run.call(LIST, key="other")
 
 
-@contract.scenario(needs="setting:web_session", proves=LIFE)
+@contract.scenario(needs="setting:web_session", proves=f"{LIFE} web-rounds-*")
 def read_a_session_from_the_web(run: Run) -> None:
     run.stage(web_session=True)
     read_what_is_there(run)

@@ -88,6 +88,14 @@ def block_ignored(original):
     return lambda *_: None
 
 
+@defects.patch("blocked-account", "service.AskTone.admit")
+def every_account_is_blocked(original):
+    def admit(mock, call, account):
+        raise mock.usual_refusal(call, 403)
+
+    return admit
+
+
 def allowing(extra):
     class Window(RateWindow):
         def used(self, now):

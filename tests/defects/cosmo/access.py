@@ -295,3 +295,13 @@ def the_switch_is_ignored(reply, call):
 @answering("dial-gates", DIAL)
 def the_minutes_are_not_counted(reply, call):
     return code_of(reply) == "minute_limit_exceeded" and dialled(call)
+
+
+@answering("good-key-is-known", MINT)
+def a_barred_scope_is_blamed_on_the_key(reply, call):
+    return reply.status == 400 and Reply(401, {"detail": "Not allowed."})
+
+
+@defects.rewrite("error-shapes", status=range(400, 500))
+def every_error_is_internal(body, call):
+    body.get("error", {})["type"] = "internal_error"

@@ -280,3 +280,52 @@ def a_failure_is_recorded_as_completed(original, line, at, outcome):
 async def a_swap_drops_the_socket(send, kind, fields, line):
     await send(kind, **fields)
     line.stop(line.clock.now(), "completed")
+
+
+@defects.middleware("socket-can-be-joined")
+async def a_proxy_drops_the_upgrade_header(call, proceed):
+    call.request.headers = {name: value for name, value in call.request.headers.items() if name != "upgrade"}
+    return await proceed(call)
+
+
+@hearing("socket-does-not-crash", "connect-timings")
+async def timings_have_no_handler(conversation, message):
+    await conversation.line.connection.close(1011)
+
+
+@instead("good-message-is-accepted", "listening.Listener._hear")
+def all_audio_is_refused(original, listener, pcm):
+    return original(listener, pcm[1:])
+
+
+@instead("live-model-ignores-images", "line.Line.speak")
+def every_model_is_shown_the_frames(original, line, *turn):
+    line.session.logbook.tokens["input_image_tokens"] += 258
+    return original(line, *turn)
+
+
+@sending("delegation-round-trip", "bot-llm-started")
+async def every_agent_hands_work_off(send, kind, fields, line):
+    await send("delegation-created", delegation_id=line.new_id("delegation"), transcript="")
+    await send(kind)
+
+
+@sending("final-is-cumulative", "transcript")
+async def the_users_turns_get_no_final(send, kind, fields, line):
+    if fields["role"] != "USER" or not fields["is_final"]:
+        await send(kind, **fields)
+
+
+@defects.rewrite("live-usage-is-cumulative", USAGE)
+def the_record_has_no_tokens(body, call):
+    body.pop("tokens", None)
+
+
+@instead("silent-agent-never-speaks", "logbook.Logbook.speaking_seconds")
+def the_speakers_times_are_swapped(original, logbook, role):
+    return original(logbook, "user" if role == "assistant" else "assistant")
+
+
+@sending("fatal-error-ends-session", "reconnecting")
+async def a_swap_is_not_announced(send, kind, fields, line):
+    pass

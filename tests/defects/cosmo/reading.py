@@ -214,3 +214,14 @@ def lines_are_grouped_by_speaker(body):
 @misreading("import-reads-back", IMPORT)
 def the_end_is_the_last_line(body):
     del body["ended_at"]
+
+
+@instead("status-tells-the-ending", "session.Session.end")
+def every_ending_is_normal(original, session, at, outcome):
+    return original(session, at, "completed")
+
+
+@defects.middleware("artifact-urls-expire")
+async def a_download_crashes(call, proceed):
+    reply = await proceed(call)
+    return Reply(500) if reply.media_type == "audio/wav" else reply

@@ -137,3 +137,9 @@ def there_is_no_floor(original, call, settings):
 def the_row_is_written_before_the_agent_is_found(reply, call):
     if code_of(reply) == "unknown_agent":
         leave_a_session(call)
+
+
+@misreading("capabilities-match-start", *STARTS)
+def the_mini_tier_is_offered_but_not_set_up(body):
+    if body["agent"]["model"] == {"provider": "openai_mini"}:
+        body["agent"]["model"] = "not-set-up"

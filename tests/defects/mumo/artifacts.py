@@ -68,3 +68,13 @@ def second_round_brings_a_synthesis(session, call):
 @each("frozen-fields-null", SESSION, "rounds")
 def claim_map_of_the_session(round, call):
     round["claim_map_url"] = f"{call.base_url}/cm/{call.path['id']}"
+
+
+@defects.patch("share-names-the-moderator", "transcript.full")
+def page_leaves_the_moderator_out(full):
+    return lambda session: full(session | {"moderator_name": None})
+
+
+@each("usage-adds-up", SESSION, "rounds.responses.cost")
+def cost_has_the_sign_of_a_debit(cost, call):
+    cost["usd"] = -cost["usd"]

@@ -216,3 +216,8 @@ def appended_round_is_not_stamped(round, call):
 @defects.rewrite("api-rounds-are-stamped", PROGRESS)
 def said_to_be_ai_moderated(progress, call):
     progress["is_ai_moderated"] = True
+
+
+@each("web-rounds-are-unstamped", PROGRESS, "rounds")
+def web_round_is_stamped(round, call):
+    round["moderation_status"] = round["moderation_status"] or "complete"

@@ -10,6 +10,8 @@ from troth.history.record import Gap
 
 USUAL_DEADLINE = 900.0
 MOST_ENDLESS = 6  # replies in a row that never came, or never ended
+MOST_VAIN_WAITS = 3
+SHORT_WAIT = 10.0
 
 OUT_OF_TIME = Gap("more time", "--max-time", "SECONDS")
 
@@ -41,6 +43,7 @@ class Pulse:
         self._stopped = threading.Event()
         self._why = ""
         self._endless = 0
+        self.vain_waits = 0
 
     @property
     def left(self) -> float:
@@ -54,6 +57,10 @@ class Pulse:
         """Raise unless there is this much time left."""
         if self.left <= seconds:
             raise Unmet(self._why or OUT_OF_TIME)
+
+    def patience(self, seconds: float) -> float:
+        """Where work does not end, each scenario would otherwise wait for it in full."""
+        return seconds if self.vain_waits < MOST_VAIN_WAITS else min(seconds, SHORT_WAIT)
 
     def sleep(self, seconds: float) -> None:
         self.check(seconds)

@@ -150,10 +150,11 @@ class Run(Stagehand):
 
     def until(self, condition: Callable[[], T | None], within: float = 120, every: float = 0.15) -> T:
         """Try, less and less often, until the condition gives something true, and return that."""
-        within = self._gate.means.settings.wait or within
+        within = self._gate.means.settings.wait or self._gate.pulse.patience(within)
         deadline = self._site.earliest() + within
         while not (result := condition()):
             if self._site.earliest() > deadline:
+                self._gate.pulse.vain_waits += bool(self._gate.means.settings.url)
                 raise Unmet(Gap(f"what a scenario waited for took over {within:g} s", "--wait", "SECONDS"))
             self.sleep(every)
             every = min(every * 1.3, max(every, 5))

@@ -71,10 +71,6 @@ class Socket:
                 self._gate.pulse.check()
                 self._news.wait(min(0.25, deadline - now()))
 
-    def wait_closed(self, within: float = 20) -> bool:
-        self.wait(lambda _: False, within)
-        return not self.open
-
     def close(self) -> None:
         if not self._kept:
             self._kept = True

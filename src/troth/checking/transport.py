@@ -73,9 +73,9 @@ class Transport:
             self._flying.discard(task)
         exchange.ended = clock()
         if exchange.status is not None and (not exchange.failure or exchange.streamed):
-            exchange.body = b"".join(chunks)[
-                : _KEPT_OF_TOO_LARGE if exchange.failure == "too-large" else None
-            ]
+            body = b"".join(chunks)[: _KEPT_OF_TOO_LARGE if exchange.failure == "too-large" else None]
+            # An unfinished line says nothing, and may end inside a secret, which would not be recognised.
+            exchange.body = body[: max(map(body.rfind, b"\r\n")) + 1] if exchange.failure else body
         return cause
 
     def abandon(self) -> None:

@@ -23,6 +23,10 @@ _ORIGIN = re.compile(rb"(?:https?|wss?)://[^/?]+/")
 _SIGNED = rb"[\w-]{0,40}(?i:signature|credential|security-token)|sig"
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
 _WORD = re.compile(rb"[\w-]")
+# A character other than a letter or a digit, as itself or escaped for a URL, for JSON or for HTML.
+_ESCAPED = (
+    rb"""(?:%(?:25)?[0-9A-Fa-f]{2}|\\++(?:u[0-9A-Fa-f]{4}|x[0-9A-Fa-f]{2}|")?|&#?\w{2,6};|[^A-Za-z0-9"\n])"""
+)
 
 
 class Aliases:
@@ -48,10 +52,16 @@ class Aliases:
         self._spellings = Spellings()
         self._aliases: dict[bytes, bytes] = {}
         self._secrets: dict[bytes, bytes] = {}
+        self._escapable: dict[re.Pattern[bytes], bytes] = {}
 
     def add(self, secret: str, name: str = "") -> str:
         """Hide a secret wherever it shows from now on, and return its alias."""
-        return self._alias(secret.encode(), name, everywhere=True).decode()
+        alias = self._alias(secret.encode(), name, everywhere=True)
+        runs = re.findall(rb"[A-Za-z0-9]+", secret.encode())
+        # Servers differ in which of such characters they escape, and how.
+        if re.search(r"[^\w.-]", secret, re.ASCII) and len(runs) > 1 and sum(map(len, runs)) >= SHORTEST:
+            self._escapable = self._escapable | {re.compile((_ESCAPED + b"{1,16}?").join(runs)): alias}
+        return alias.decode()
 
     def conceal(self, secret: str) -> str:
         """The alias of a value that may be a secret. A short one is not looked for elsewhere."""
@@ -76,7 +86,10 @@ class Aliases:
             if end > done and (len(spelling) >= SHORTEST or not in_a_word):
                 pieces += [text[done:start], self._spellings.meanings[spelling]]
                 done = end
-        return b"".join([*pieces, text[done:]]) if pieces else text
+        text = b"".join([*pieces, text[done:]]) if pieces else text
+        for pattern, alias in self._escapable.items():
+            text = pattern.sub(alias, text)
+        return text
 
     def hide_text(self, text: str) -> str:
         return self.hide(text.encode(errors="replace")).decode()

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from aiohttp import web
 
-from troth.checking import holds, transport
+from troth.checking import Unmet, holds, limits, transport
 
 
 def read_id(run):
@@ -136,3 +136,30 @@ def test_a_promise_that_raises_is_our_error_unless_the_reply_was_malformed(shop,
     server = shop.serve(answer) if answer else shop.serve()
 
     assert shop.check(server, lambda run: run.call("list"))["has-total"].result == result
+
+
+def test_work_that_never_ends_is_not_waited_for_again_and_again(shop, monkeypatch):
+    monkeypatch.setattr(limits, "SHORT_WAIT", 0.01)
+
+    def wait(run):
+        for _ in range(limits.MOST_VAIN_WAITS):
+            with suppress(Unmet):
+                run.until(lambda: False, within=0.01, every=0.01)
+        run.until(lambda: False, within=600, every=0.01)
+
+    shop.check(shop.serve(), wait)
+
+    assert shop.gaps == ["what a scenario waited for took over 0.01 s (--wait SECONDS)"]
+
+
+def test_a_stream_that_is_cut_inside_a_key_keeps_none_of_it(shop):
+    async def cut(request):
+        reply = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await reply.prepare(request)
+        await reply.write(b"data: whole\n\ndata: shop-secret-k")
+        await asyncio.sleep(0.2)
+        return await drop(request)
+
+    shop.check(shop.serve(cut), lambda run: run.call("list"))
+
+    assert b"secret" not in shop.checked.record.exchanges[0].body

@@ -1,4 +1,6 @@
+import html
 import json
+from urllib.parse import quote
 
 import pytest
 
@@ -17,6 +19,27 @@ def test_a_key_is_hidden_however_it_is_spelled(spelling):
     aliases.add("s3cret/k+y=1", "key")
 
     assert aliases.hide_text(f"bad key {spelling}!") == "bad key redacted-key!"
+
+
+ODD_KEY = 'sk/Zq81+"odd" <SÉCRET>&=\\x9'
+
+
+@pytest.mark.parametrize(
+    "escape",
+    [
+        quote,
+        lambda key: quote(quote(key, safe="")),
+        lambda key: quote(key).replace("%2B", "%2b"),
+        html.escape,
+        lambda key: json.dumps(key)[1:-1].replace("<", r"\u003c"),
+        lambda key: json.dumps(json.dumps(key)[1:-1])[1:-1],
+    ],
+)
+def test_a_key_with_odd_characters_is_hidden_however_they_are_escaped(escape):
+    aliases = Aliases()
+    aliases.add(ODD_KEY, "key")
+
+    assert aliases.hide_text(f"bad key {escape(ODD_KEY)}!") == "bad key redacted-key!"
 
 
 def test_a_short_key_is_hidden_only_as_a_whole_word():

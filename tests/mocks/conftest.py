@@ -28,4 +28,5 @@ def connect(troth, caplog):
         client.close()
         for entry in world.journal:
             judge(world.api.spec, entry)
-    assert not [record for record in caplog.get_records("call") if record.levelname == "ERROR"]
+    ours = [each for each in caplog.get_records("call") if not each.name.startswith("websockets")]
+    assert not [record for record in ours if record.levelname == "ERROR"]

@@ -121,7 +121,7 @@ def find_api(name: str, project: Path | None = None, overlays: Sequence[Path] = 
     known = catalogue(project)
     if api := known.get(name):
         return Api(name, api.location, (*api.overlays, *overlays), api.package) if overlays else api
-    if is_url(name) or re.search(r"[./\\]", name) or Path(name).exists():
+    if is_url(name) or re.search(r"[./\\]", name) or (name and Path(name).exists()):
         return Api(_name_of(name), name, tuple(overlays))
     raise unknown("API", name, known)
 

@@ -19,6 +19,7 @@ def troth_here(tmp_path, monkeypatch):
     ("arguments", "message"),
     [
         (["check", "mumoo"], "Unknown API 'mumoo'. Did you mean 'mumo'?"),
+        (["check", ""], "Unknown API ''."),
         (["check", "missing.yaml"], "missing.yaml: No such file"),
         (["check", "mumo", "--only", "auth-enforcd"], "Did you mean 'auth-enforced'?"),
         (["check", "mumo", "--require", "mumo/auth-enforcd"], "Did you mean 'mumo/auth-enforced'?"),

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from support.command import run_troth, started
 from support.recording import passing_to, recording
-from support.till import DOCUMENT, KEY, REPLY, till
+from support.till import DOCUMENT, KEY, REPLY, SALE, till
 from troth.serving.server import bind, url_of
 
 PAID = ["--only", "sale-is-paid", "--allow", "write,spend"]
@@ -194,3 +194,25 @@ def test_no_part_of_a_secret_is_shown_wherever_it_was_given(tmp_path):
     assert 'an array is not of type "object"' in done.stdout
     assert "/till.json?...'" in done.stdout
     assert not any(part in all_output(done, tmp_path) for part in ("till-key", "0123456789"))
+
+
+def test_a_secret_that_is_listed_as_an_id_is_sent_back_as_a_valid_path(tmp_path):
+    key = 'an"odd"key-0123456789'
+
+    async def answer(request):
+        return web.json_response([{"id": key}] if request.path == "/sales" else {"id": key})
+
+    def read(schema):
+        return {"responses": {"200": REPLY | {"content": {"application/json": {"schema": schema}}}}}
+
+    sale = {"type": "object", "properties": {"id": {"type": "string"}}}
+    paths = {
+        "/sales": {"get": read({"type": "array", "items": sale})},
+        "/sales/{id}": {"get": read(sale), "parameters": [SALE]},
+    }
+    (tmp_path / "till.json").write_text(json.dumps(DOCUMENT | {"paths": paths}))
+    with recording(answer) as server:
+        done = run_troth("check", "till.json", "--url", server.url, cwd=tmp_path, TROTH_KEY=key)
+
+    assert "GET /sales/an%22odd%22key-0123456789" in server.lines
+    assert "0123456789" not in all_output(done, tmp_path)

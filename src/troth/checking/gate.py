@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from urllib.parse import quote
 
 from troth.checking.calls import Bogus, Call, schemes_for, with_bogus, with_credential
 from troth.checking.contract import Contract
@@ -20,6 +21,8 @@ from troth.spec import Request, Spec
 from troth.spec.requests import read_request
 
 CLEAN_UP_SECONDS = 10
+
+_IN_URLS = "%/:?&=+,;@[]!$'()*"
 
 
 @dataclass
@@ -73,7 +76,9 @@ class Gate:
         reveal, own = site.recorder.aliases.reveal_text, call.request
         body = site.recorder.aliases.reveal(own.body)
         headers = self._users_headers(site, call) | {name: reveal(text) for name, text in own.headers.items()}
-        request = Request(own.method, reveal(own.path), reveal(own.query), headers, body)
+        # A secret that a reply gave as an id may hold what a request line cannot.
+        path, query = (quote(reveal(t), _IN_URLS) if PREFIX in t else t for t in (own.path, own.query))
+        request = Request(own.method, path, query, headers, body)
         by_scheme = {name: reveal(key) for name, key in site.by_scheme.items() if call.key == "key"}
         alias = site.keys.get(call.key, call.key) if isinstance(call.key, str) else ""
         key = "" if call.key == "key" and call.key not in site.keys else reveal(alias)

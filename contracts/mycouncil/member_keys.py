@@ -49,7 +49,7 @@ def issued_key_is_listed(history: History) -> Iterator[Finding]:
             yield holds(
                 issue.id in listed, f"{issue.id} in the list", listed, listing, issue.exchange, cause="absent"
             )
-    for card in history.ok("getMember"):
+    for card in history.ok("getMember") if history.exclusive else ():
         if card.get("usage") and (listing := steady_keys(history, card, member_of(card))):
             yield expect(card, because=listing, usage__api_keys_count=len(keys_in(listing) or ()))
 
@@ -85,7 +85,9 @@ def five_active_keys(history: History) -> Iterator[Finding]:
             continue
         if not (listing := steady_keys(history, refusal, member)):
             continue
-        if (active := len(keys_in(listing) or ())) == MOST_KEYS or refusal.status not in (404, 422):
+        active = len(keys_in(listing) or ())
+        telling = refusal.status not in (404, 422) and (history.exclusive or active > MOST_KEYS)
+        if active == MOST_KEYS or telling:
             yield equal("the active keys at a refusal", active, MOST_KEYS, refusal, listing)
         if active == MOST_KEYS:
             full[member] = refusal

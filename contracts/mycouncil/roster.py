@@ -85,7 +85,10 @@ def key_changes(history: History) -> Spans[Span]:
 
 
 def steady_keys(history: History, exchange: Exchange, member: str) -> Exchange | None:
-    """A list of the keys that a member had during an exchange: the lists before and after it agree."""
+    """A list of the keys that a member had during an exchange: the lists before and after it agree.
+
+    Unless the history is exclusive, another client's key may have come and gone between them.
+    """
     lists = key_lists(history)[member].around(exchange)
     steady = lists and history.complete and not key_changes(history).touch(*lists)
     return lists[0] if lists and steady and keys_in(lists[0]) == keys_in(lists[1]) else None

@@ -36,7 +36,7 @@ def member_card_matches_list(history: History) -> Iterator[Finding]:
         if not (both and before and after and isinstance(card.json, dict)):
             continue
         # A figure that is the same before and after has not moved, unless it can go both ways.
-        quiet = history.complete and not key_changes(history).touch(*both)
+        quiet = history.exclusive and not key_changes(history).touch(*both)
         fixed = ["usage.api_keys_count", *COUNTS[:2]] * quiet + [
             "email",
             "usage.last_active_at",

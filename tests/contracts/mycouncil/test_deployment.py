@@ -3,8 +3,10 @@
 import pytest
 
 from troth.apis import find_api
+from troth.checking.judging import promises_of, tally
 from troth.checking.runner import check
 from troth.checking.settings import Settings
+from troth.history import History
 from troth.history.record import Step, Task
 
 
@@ -59,3 +61,15 @@ def test_a_link_that_was_shared_again_is_unshared_at_the_end(council):
 
     toggled = [each.operation for each in run.record.exchanges if "/share" in each.request.path]
     assert toggled == ["shareConversation", "unshareConversation"] * 2
+
+
+@pytest.mark.parametrize("exclusive", [False, True])
+def test_a_key_may_come_and_go_between_two_lists_unless_the_account_is_ours_alone(council, exclusive):
+    api, record = find_api("mycouncil"), checked(council, Task("scenario", "read_the_team")).record
+    card = next(each for each in record.exchanges if each.operation == "getMember")
+    card.json["usage"]["api_keys_count"] += 1
+    history = History(api.spec, record.exchanges, complete=True, exclusive=exclusive)
+
+    broken = {each.id for each in promises_of(api) if tally(each, history).breaches}
+
+    assert broken == ({"issued-key-is-listed", "member-card-matches-list"} if exclusive else set())

@@ -1,0 +1,1 @@
+"""How often troth's verdicts are right. `python -m benchmarks.accuracy` prints the table."""

@@ -71,9 +71,10 @@ class Style:
         if self.content or self.style not in ("label", "matrix"):
             return self._read(shape, text, self.delimiter)
         if self.style == "label":
-            if not text.startswith("."):
+            dot = "%2E" if text[:3].upper() == "%2E" else "."  # a segment of dots alone travels escaped
+            if not text.upper().startswith(dot):
                 raise ValueError("must begin with a dot")
-            return self._read(shape, text[1:], "." if self.explode else ",")
+            return self._read(shape, text[len(dot) :], "." if self.explode else ",")
         value = self.read_pairs(shape, split_pairs(text, ";")) if text.startswith(";") else ABSENT
         if value is ABSENT:
             raise ValueError(f"must begin with ;{self.name}")

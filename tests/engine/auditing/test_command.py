@@ -55,7 +55,7 @@ def test_a_bad_file_gets_one_message_and_leaves_the_reports_alone(tmp_path):
         (b"\n\n<html>", "a.har:3: is not a HAR file"),
         (b'{"openapi": "3.1.0"}', "is not a HAR file: .* missing required field `log`"),
         (b"[]", "is not a HAR file"),
-        (b'{"log": {"x": ' + b"[" * 100_000, "nested too deeply"),
+        (b'{"log": {"x": ' + b"[" * 2_000_000, "nested too deeply"),
         (b'{"log": {"entries": [{"request": {}}]}}', r"missing required field `method`.*entries\[0\]"),
         (b'{"log": "caf\xe9"}', "is not valid UTF-8"),
         (gzip.compress(GOOD.encode()), "is compressed"),

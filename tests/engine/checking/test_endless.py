@@ -55,4 +55,4 @@ def test_only_the_start_of_a_stream_that_is_too_large_is_kept(monkeypatch):
         await client.send(exchange, 60, transport.now)
         return exchange.failure, len(exchange.body)
 
-    assert against(pour, read) == ("too-large", 2**16)
+    assert against(pour, read) == ("too-large", 2**16 // 9 * 9)  # in whole events of nine bytes

@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 from aiohttp import web
 
-from troth.checking import Made, expect
+from troth.checking import Made, expect, planning
 from troth.checking.runner import check
 from troth.checking.settings import Settings
 from troth.checking.shrinking import task_behind
@@ -63,7 +63,9 @@ def walking(shop):
     return shop
 
 
-def test_a_failure_is_found_shrunk_and_replayed(walking):
+def test_a_failure_is_found_shrunk_and_replayed(walking, monkeypatch):
+    walking.contract.walks = 60  # enough for any version of Hypothesis
+    monkeypatch.setattr(planning, "SHARED_WALKS", 60)
     verdict = walking.check(walking.serve(orders(haunted=True)), max_time=None, **EVERYTHING)["stays-gone"]
 
     task = task_behind(walking.checked.record.circumstances, verdict)

@@ -1,3 +1,4 @@
+from http import HTTPStatus
 from xml.etree import ElementTree
 
 import pytest
@@ -46,7 +47,7 @@ def test_the_fixtures_headers_work_under_basic(serve):
         ),
         (
             obj(type={"type": "string", "format": "uri"}, title="string", status="integer", detail="string"),
-            {"type": "about:blank", "title": "Unprocessable Entity", "status": 422, "detail": MESSAGE},
+            {"type": "about:blank", "title": HTTPStatus(422).phrase, "status": 422, "detail": MESSAGE},
         ),
         (
             obj(code=enum("no_error not_found validation_error"), message="string"),

@@ -84,8 +84,11 @@ def wait_for_a_model_that_hangs(run: Run) -> None:
 @contract.scenario(proves=MONEY, needs=f"{SPEND} {BALANCE}")
 def pay_for_work_of_every_kind(run: Run) -> None:
     run.view()
-    run.together(*(prepare(run, question(run, size)) for size in (1, 2, 3, 2)))
-    run.view()
+    # An update is lost when the call that began first ends last, so a long one meets a short one both ways.
+    long, short = question(run, 3), question(run, 1, mode="side_by_side")
+    for burst in ((long, short, short), (short, long, short)):
+        run.together(*(prepare(run, body) for body in burst))
+        run.view()
     for number, fault in enumerate(FAULTS):
         if run.can(f"fault:{fault}"):
             ask(run, question(run, 2, stream=not number % 2), fault=fault)

@@ -127,6 +127,11 @@ def error_then_done(history: History) -> Iterator[Finding]:
     for exchange in _streams(history):
         if "error" in (events := events_of(exchange)) and not exchange.failure:
             yield equal("the last frame", events[-1], "done", exchange)
+    for exchange in history.of("synthesize"):
+        # The general promises excuse whatever follows a fault, but these two must not cut a stream.
+        staged = exchange.faults and exchange.faults.keys() <= {"synthesizer-fails", "internal-error"}
+        if staged and exchange.ok and exchange.streamed and exchange.failure == "dropped":
+            yield holds("done" in events_of(exchange), "done after the failure", "a dropped stream", exchange)
 
 
 @contract.promise("synthesis-failure-is-announced", cites=f"{EVENTS}/error")

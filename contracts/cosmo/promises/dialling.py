@@ -28,7 +28,7 @@ def dial_needs_live_session(history: History) -> Iterator[Finding]:
     """Only a running session can be dialled into: one that is unknown gets 404, and one that is over 409."""
     for session, dial in _dials(history):
         caller = caller_of(history, dial)
-        if dial.status not in (200, 404, 409):
+        if dial.status in (400, 402, 403, 422):  # it did not get past the gates
             continue
         missing = (
             e for e in session.sent(GET) if e.status == 404 and not e.faults and e.caller == dial.caller

@@ -100,6 +100,10 @@ def activity_events_pair(history: History) -> Iterator[Finding]:
         for before, kind in pairwise(["nothing", *kinds] if talk.is_whole else kinds):
             if kind in HERALDS and before != "malformed":
                 yield equal(f"the event before {kind}", before, HERALDS[kind], talk.exchange)
+        # Only a socket that announced a format carries the sound itself, and a log leaves it out.
+        carried = talk.first("ws-audio-format") and history.complete and not talk.exchange.logged
+        if carried and len(talk.all("bot-stopped-speaking")) > 1 and not talk.first("server audio"):
+            yield holds(False, "audio from an agent that speaks", "none", talk.exchange)
 
 
 @contract.promise("silent-agent-never-speaks", cites=schema("AudioConfig", "output"), topic=LIVE)

@@ -53,6 +53,17 @@ def ask_amiss(run: Run) -> None:
     run.call(VERIFY)
 
 
+@contract.scenario(proves="error-shapes", needs="fault:status-500")
+def meet_an_internal_error(run: Run) -> None:
+    run.call(LIST, fault="status-500")
+
+
+@contract.scenario(proves="error-shapes", needs="write disposable key:user_token")
+def import_a_call_that_ends_before_it_starts(run: Run) -> None:
+    call = bundle(long_ago(run))
+    run.call(IMPORT, call | {"ended_at": call["started_at"] - 1}, key="user_token")
+
+
 @contract.scenario(proves="import-needs-user-token", needs="write")
 def import_with_a_key(run: Run) -> None:
     run.call(IMPORT, bundle(long_ago(run)))

@@ -175,7 +175,7 @@ def ask_for_more_than_the_consent(run: Run) -> None:
     proves="unavailable-tools-reported cap-only-shortens", needs=f"{SPEND} accounts setting:unavailable_tools"
 )
 def ask_for_what_is_not_to_be_had(run: Run) -> None:
-    account, key = run.add_account(unavailable_tools=[SEARCH["kind"]])
+    account, key = run.add_account(unavailable_tools=[SEARCH["kind"], "examine_image"])
     run.view(account)
     line = Line(
         run, config({"max_session_seconds": 14_400}, tools=[SEARCH, LOOK_UP, {"kind": "examine_image"}]), key
@@ -227,6 +227,14 @@ def meet_a_fatal_error(run: Run) -> None:
     line.socket.close()
     settle(run, line.session)
     read_all(run, line.session)
+
+
+@contract.scenario(proves="fatal-error-ends-session", needs=f"{SPEND} fault:turn-error")
+def lose_one_turn(run: Run) -> None:
+    line = Line(run, fault="turn-error")
+    for _ in range(2):
+        line.say("Hello?")
+    _end_and_read(run, line)
 
 
 @contract.scenario(proves="fatal-error-ends-session config-then-ready", needs=f"{SPEND} fault:reconnecting")

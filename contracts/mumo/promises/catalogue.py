@@ -6,7 +6,7 @@ from troth.checking import Finding, History, derived, expect, holds, moment
 from ..evidence.balances import BALANCE, balance_at
 from ..evidence.conditions import CATALOGUE_LIFE, catalogue_before, model_ids, server_time, setting
 from ..evidence.order import Series
-from ..evidence.sights import Sight, whole
+from ..evidence.sights import Sight, answers, whole
 from ..evidence.writes import creations
 from ..hooks import contract
 from ..names import DEFAULTS, MODELS, route, schema
@@ -72,7 +72,7 @@ def availability_has_reason(history: History) -> Iterator[Finding]:
 
 @contract.promise("cache-writes-priced", cites=schema("ModelPricing.cache_write_per_million"))
 def cache_writes_priced(history: History) -> Iterator[Finding]:
-    """Where a model bills cache writes, they cost a quarter more than its input."""
+    """Where a model bills cache writes, they cost a quarter more than its input, and only it counts them."""
     for _, models in entries(history):
         for model in models:
             if (price := model.get("pricing.cache_write_per_million")) is not None:
@@ -80,6 +80,13 @@ def cache_writes_priced(history: History) -> Iterator[Finding]:
                 yield model.holds(
                     "pricing.cache_write_per_million", isclose(price, due, abs_tol=0.006), f"{due:g}"
                 )
+    for answer in answers(history):
+        if answer.get("usage.tokens_cache_write") and (listed := catalogue_before(history, answer.exchange)):
+            prices = [model["pricing"] for model in listed.data if model["id"] == answer["model"]]
+            billed = all("cache_write_per_million" in each for each in prices)
+            yield answer.holds(
+                "usage.tokens_cache_write", billed, "no count where it is free", listed.exchange
+            )
 
 
 @contract.promise("defaults-are-known", cites=schema("Defaults.models"))

@@ -147,6 +147,12 @@ def _agree_on_outcomes(history: History) -> Iterator[Finding]:
                     if each["model"] == model["model"]:
                         yield model.equal("state", state, earlier.exchange)
                         yield model.equal("error_code", each.get("error_code"), earlier.exchange)
+            for each in earlier["in_progress_models"]:
+                due, shown = moment(each["deadline_at"]), moment(model["deadline_at"])
+                # A deadline may be put off as the work goes on, but only by the time that has passed.
+                if each["model"] == model["model"] and each["state"] == model["state"] and due and shown:
+                    same = abs(due - shown) <= 1 + model.exchange.ended - earlier.exchange.started
+                    yield model.holds("deadline_at", same, each["deadline_at"], earlier.exchange)
     ended = series((s for s in sessions(history) if s["status"] not in IN_FLIGHT), lambda s: s.session)
     for poll in polled_rounds(history):
         view = ended[poll.session].before(poll.exchange)

@@ -5,7 +5,7 @@ from math import inf
 from troth.checking import Finding, History, expect, moment
 
 from ..evidence.balances import BALANCE, ROUNDING, balance_at, credits, intervals, wallets
-from ..evidence.conditions import server_time
+from ..evidence.conditions import server_time, setting
 from ..evidence.order import only_breach, series, spans
 from ..evidence.sights import Sight, session_rounds, whole
 from ..evidence.writes import answered
@@ -99,9 +99,10 @@ def wallet_fields(history: History) -> Iterator[Finding]:
 
 @contract.promise("wallet-is-private", cites=[route(CREDIT), route(CREDIT, "responses/401")])
 def wallet_is_private(history: History) -> Iterator[Finding]:
-    """Without a good key, the wallet is refused or shows only zeros."""
+    """To a guest, or without a good key, the wallet is refused or shows only zeros."""
     for exchange in history.of(CREDIT):
-        if exchange.credential in ("none", "bogus") and not exchange.faults:
+        guest = setting(history, exchange, "registered")[0] is False
+        if (guest or exchange.credential in ("none", "bogus")) and not exchange.faults:
             if exchange.ok and exchange.body:
                 for field in (BALANCE, *(f"buckets.{name}.balance_usd" for name in BUCKETS)):
                     yield whole(exchange).equal(field, 0)

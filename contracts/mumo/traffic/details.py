@@ -4,7 +4,7 @@ from troth.checking import Run
 from troth.jsontext import Json
 
 from ..hooks import contract
-from ..names import SESSION, SHARE
+from ..names import MODELS, SESSION, SHARE
 from .steps import (
     NO_MODEL,
     SPEND,
@@ -45,6 +45,15 @@ def create_badly_in_other_ways(run: Run) -> None:
     ):
         attempt(run, None, body)
     count(run)
+
+
+@contract.scenario(needs=f"{SPEND} disposable", proves="curated-panel disabled-models-refused cache-*")
+def leave_the_panel_to_the_platform(run: Run) -> None:
+    run.call(MODELS)
+    created = attempt(run)
+    run.call(MODELS)
+    if created.ok:
+        settle(run, session_in(created))
 
 
 @contract.scenario(needs=SPEND, proves="replay-conflict refusal-changes-nothing")

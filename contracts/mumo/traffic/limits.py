@@ -3,7 +3,7 @@
 from troth.checking import Run
 
 from ..hooks import contract
-from ..names import DEFAULTS, KEY_LIFE, LIST, MODELS, SESSION, SHARE
+from ..names import CREDIT, DEFAULTS, KEY_LIFE, LIST, MODELS, SESSION, SHARE
 from .steps import SPEND, WAIT, attempt, commit, count, read_all, ready, session_in, settle, start
 
 ERRORS = "error-* retryable-fits-cause refusal-changes-nothing"
@@ -91,11 +91,12 @@ def outlive_two_keys(run: Run) -> None:
     run.repeat(appended)
 
 
-@contract.scenario(needs="setting:registered", proves=f"availability-has-reason {ERRORS}")
+@contract.scenario(needs="setting:registered", proves=f"availability-has-reason wallet-is-private {ERRORS}")
 def look_as_a_guest(run: Run) -> None:
     session = start(run) if run.can(SPEND) else None
     run.stage(registered=False)
     run.call(MODELS)
+    run.call(CREDIT)
     if session:
         attempt(run)
         attempt(run, session)

@@ -20,6 +20,7 @@ from .steps import (
 ALONE = f"{SPEND} exclusive"
 BUCKETS = "setting:free_usd setting:subscription_usd setting:refill_usd"
 CRUMB = 0.0005  # dollars: less than any round costs
+LEAST = 0.000001  # dollars
 
 
 @contract.scenario(
@@ -76,7 +77,11 @@ def run_out_of_credit(run: Run) -> None:
             attempt(run, target)
         calm_wallet(run)  # now overdrawn, or at zero
         attempt(run, target)
+    run.stage(free_usd=LEAST, subscription_usd=0, refill_usd=0)
+    calm_wallet(run)
+    run.call(MODELS)
     if run.can("setting:disabled_models"):
+        run.stage(free_usd=0)
         run.stage(disabled_models=run.must(SESSION, id=session).json["active_models"][:1])
         calm_wallet(run)
         run.call(MODELS)

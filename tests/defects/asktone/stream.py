@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from troth.serving import Event
 
 from .seeds import defects, misreading
@@ -113,3 +115,15 @@ def error_frame_swallowed(events, call):
 def failing_model_announced(events, call):
     error = Event("error", {"type": "error", "code": "provider_error", "message": "A model failed."})
     return [error, *events] if "model-fails" in call.faults else events
+
+
+@defects.middleware("error-then-done")
+async def a_failure_aborts_the_stream(call, proceed):
+    async def aborted(events):
+        async for event in events:
+            if event.name == "error":
+                raise RuntimeError("the synthesizer failed")
+            yield event
+
+    reply = await proceed(call)
+    return replace(reply, events=aborted(reply.events)) if reply.events else reply

@@ -305,3 +305,8 @@ def a_barred_scope_is_blamed_on_the_key(reply, call):
 @defects.rewrite("error-shapes", status=range(400, 500))
 def every_error_is_internal(body, call):
     body.get("error", {})["type"] = "internal_error"
+
+
+@answering("dial-needs-live-session", DIAL)
+def an_ended_session_is_gone(reply, call):
+    return reply.status == 409 and replace(reply, status=410)

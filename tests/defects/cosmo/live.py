@@ -329,3 +329,8 @@ def the_speakers_times_are_swapped(original, logbook, role):
 @sending("fatal-error-ends-session", "reconnecting")
 async def a_swap_is_not_announced(send, kind, fields, line):
     pass
+
+
+@instead("activity-events-pair", "audio.beats_for")
+def the_agent_speaks_without_sound(original, text):
+    return 0

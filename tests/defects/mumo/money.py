@@ -167,3 +167,13 @@ def last_reset_is_shown(budget, call):
 @defects.rewrite("usage-adds-up", SESSION)
 def total_is_the_last_rounds(session, call):
     session["total_cost_usd"] = session["rounds"][-1]["cost_usd"]
+
+
+@each("cache-writes-priced", SESSION, "rounds.responses.usage")
+def every_model_counts_cache_writes(usage, call):
+    usage["tokens_cache_write"] = usage["tokens_in"]
+
+
+@each("views-agree", SESSION, "rounds.in_progress_models")
+def deadline_is_in_local_time(model, call):
+    model["deadline_at"] = later(model["deadline_at"], hours=2)

@@ -89,8 +89,10 @@ class MyCouncil(Contract):
 
     def is_passing(self, exchange: Exchange) -> bool:
         """The page lets a planner's model fail with a 500."""
-        plans = exchange.operation in ("autoConfig", "startDebate") and exchange.valid
-        return plans and exchange.status == 500 and "config" not in (exchange.sent or {})
+        plans = exchange.operation in ("autoConfig", "startDebate") and isinstance(exchange.sent, dict)
+        return (
+            plans and exchange.status == 500 and "content" in exchange.sent and "config" not in exchange.sent
+        )
 
 
 def _stock_team(run: Run, operation: Operation) -> dict[str, Json]:

@@ -62,6 +62,9 @@ class Cosmo(Mock):
             raise typed(call, "dial_requires_api_key")
         if not has_scope(call):
             raise typed(call, "insufficient_scope")
+        strict = call.operation_id in STARTS and call.world.has_variant(variants.SCHEMA_OVER_TEXT)
+        if strict and not call.inputs.problems and (problems := list(variants.beyond_the_schema(call.body))):
+            raise refusals.validation_error(problems)
 
     def refuse_invalid(self, call: Call, problems: list[Problem]) -> Refusal:
         return refusals.invalid(call, problems)
@@ -95,5 +98,6 @@ def has_scope(call: Call) -> bool:
 
 
 mock = Cosmo()
+mock.values["reserved_tool"] = "cosmo_web_search"
 for _name, _about in variants.ABOUT.items():
     mock.variant(_name, _about)

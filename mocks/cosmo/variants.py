@@ -1,7 +1,10 @@
 """The other legal readings of the document."""
 
+from collections.abc import Iterator
+
 from troth.jsontext import Json
 from troth.serving import World
+from troth.spec import Problem
 
 REJECTED_IS_400 = "rejected-is-400"
 IMPORT_KEY_IS_403 = "import-key-is-403"
@@ -12,6 +15,7 @@ NO_SESSION_ENDED = "no-session-ended"
 BAD_MESSAGES_DROPPED = "bad-messages-dropped"
 LATE_LLM_STOPPED = "late-llm-stopped"
 SUFFIX_FINALS = "suffix-finals"
+SCHEMA_OVER_TEXT = "schema-over-text"
 LIVED_IN = "lived-in"
 
 ABOUT = {
@@ -24,6 +28,7 @@ ABOUT = {
     BAD_MESSAGES_DROPPED: "An invalid message gets no error.",
     LATE_LLM_STOPPED: "`bot-llm-stopped` follows the final transcript.",
     SUFFIX_FINALS: "On a silent session, the user's final transcript is only the end of the turn.",
+    SCHEMA_OVER_TEXT: "A start refuses a null in `agent`, and true or false for `noise_cancellation`.",
     LIVED_IN: "Both workspaces start with more than a page of ended sessions.",
 }
 
@@ -33,3 +38,12 @@ def nullable(world: World, **fields: Json) -> dict[str, Json]:
     if world.has_variant(NULLS):
         return fields
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def beyond_the_schema(config: Json) -> Iterator[Problem]:
+    """What a start holds that the vendor's text allows, and its schema does not."""
+    agent = config.get("agent") or {}
+    fields: list[tuple[str, ...]] = [(name,) for name, value in agent.items() if value is None]
+    if isinstance((agent.get("audio") or {}).get("noise_cancellation"), bool):
+        fields.append(("audio", "noise_cancellation"))
+    return (Problem("body", "type", ("agent", *field), "") for field in fields)

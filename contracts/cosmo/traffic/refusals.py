@@ -9,10 +9,10 @@ from .. import api
 from ..api import CAPABILITIES, LIST, START, VERIFY
 from ..hooks import contract
 from ..payloads import LOOK_UP, SEARCH, block, config, hook
+from ..views.configs import RESERVED_TOOL
 from .steps import made_up, show_settings
 
 SPEND = "write spend"
-_RESERVED = ("cosmo.web_search", "cosmo_web_search", "web_search", "end_call")
 _STRAY = {"colour": "teal-30981"}
 
 
@@ -30,9 +30,9 @@ BREACHES: dict[str, Callable[[Run], list[Json]]] = {
         config(tools=[{"kind": "catalog", "name": "order-desk"}]),
         config(tools=[LOOK_UP, {"kind": "server", "name": "cosmo.web_search"}]),
     ],
-    "malformed-tools-refused": lambda _: [
+    "malformed-tools-refused": lambda run: [
         config(tools=[LOOK_UP, LOOK_UP | {"description": "The same name again."}]),
-        config(tools=[LOOK_UP | {"name": name} for name in _RESERVED]),
+        *(config(tools=[LOOK_UP | {"name": name}]) for name in run.values.get(RESERVED_TOOL, "").split()),
         _tool(type="string"),
         _tool(type="object", properties={"when": {"oneOf": [{"type": "string"}, {"type": "integer"}]}}),
     ],

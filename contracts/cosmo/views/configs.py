@@ -10,6 +10,7 @@ from troth.spec import Problem
 from ..api import STARTS, VENDOR_SDKS, objects
 from .staging import staged
 
+RESERVED_TOOL = "reserved_tool"  # the document lists no reserved names, so the user has to give one
 SERVER_TOOLS = ("web_search", "examine_image", "detect_objects", "point_at_object", "end_call")
 _WINDOW_KNOBS = ("silence_duration_ms", "prefix_padding_ms")
 _KNOBS = {
@@ -63,6 +64,9 @@ def is_ordinary(history: History, start: Exchange, but_for: str = "") -> bool:
     return (
         sent["sdk"]["name"] not in VENDOR_SDKS
         and dig(sent, "agent.type") != "catalog"
+        # The text allows these two, and the vendor's schema does not.
+        and not _holds_null(sent)
+        and not isinstance(dig(sent, "agent.audio.noise_cancellation"), bool)
         and dig(sent, "agent.audio.output") is not False
         and dig(sent, "agent.voice.name") is None
         and not dig(sent, "session.experimental")
@@ -116,9 +120,7 @@ def _unwritten(history: History, start: Exchange) -> Iterator[str]:
     """The rules that no schema can state."""
     sent = start.sent
     names = [str(tool.get("name")) for tool in tools_of(sent) if tool.get("kind") == "client"]
-    # The reserved names are not listed, so only a set that every reading objects to is held against a server.
-    reserved = any(name.startswith("cosmo.") for name in names) and set(names) & set(SERVER_TOOLS)
-    if reserved or len(set(names)) < len(names):
+    if history.values.get(RESERVED_TOOL) in names or len(set(names)) < len(names):
         yield "malformed-tools-refused"
     model = dig(sent, "agent.model")
     family = _FAMILIES.get(str(dig(model, "model_id")).partition("-")[0], "")
@@ -130,6 +132,11 @@ def _unwritten(history: History, start: Exchange) -> Iterator[str]:
         name, known = dig(sent, "agent.name"), staged(history, start, "catalog_agents")
         if _is_made_up(name) if known is None else name not in known:
             yield "unknown-agent-refused"
+
+
+def _holds_null(value: Json) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return value is None or any(map(_holds_null, inner))
 
 
 def _is_made_up(name: Json) -> bool:

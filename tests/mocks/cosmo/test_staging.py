@@ -185,6 +185,19 @@ def test_the_rest_variants(open_cosmo):
     assert cosmo.read(sessions[0], "timeline")["turns"][0]["index"] is None
 
 
+@pytest.mark.parametrize(("variants", "status"), [([], 200), (["schema-over-text"], 422)])
+@pytest.mark.parametrize("agent", [{"model": None}, {"audio": {"noise_cancellation": True}}])
+def test_what_only_the_text_allows(connect, variants, status, agent):
+    _, client = connect("cosmo", variants=variants)
+    config = {
+        "sdk": {"name": "test", "version": "1"},
+        "type": "session-config",
+        "agent": {"type": "inline"} | agent,
+    }
+
+    assert client.post("/api/v1/external/realtime/session/start", json=config).status_code == status
+
+
 def test_the_live_variants(open_cosmo):
     variants = [
         "greeting-before-ready",

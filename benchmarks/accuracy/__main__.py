@@ -27,9 +27,8 @@ Count = click.IntRange(min=1)
 @click.option("--api", "apis", multiple=True, type=click.Choice(list(catalogue())), default=list(catalogue()))
 @click.option("--seeds", type=Count, default=USUAL.seeds, help="For each defect.")
 @click.option("--defects", type=Count, help="A sample of this many, in place of all.")
-@click.option(
-    "--rival-trials", type=Count, help="Run Schemathesis on this many defects, and as many variants."
-)
+@click.option("--rival-defects", type=Count, help="The same, for Schemathesis.")
+@click.option("--variants", type=Count, help="A sample of this many, for both tools.")
 @click.option("--mutants", type=Count, multiple=True, default=USUAL.mutants, help="The size of each sample.")
 @click.option("--runs", type=Count, default=USUAL.runs, help="With mixed variants.")
 @click.option("--jobs", type=Count, default=6, help="Trials at once. More than there are cores is the load.")

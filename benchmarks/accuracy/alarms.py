@@ -6,6 +6,7 @@ from functools import partial
 
 from benchmarks.accuracy.checks import checked, sharing_draws, warm_up
 from benchmarks.accuracy.neighbour import neighbour
+from benchmarks.accuracy.sampling import sample
 from benchmarks.accuracy.table import Plan, Share, share
 from benchmarks.accuracy.trials import Result, Trial
 from troth.apis import find_api
@@ -17,8 +18,10 @@ ALLOW = ("write", "spend", "publish", "delete")
 BUDGET = 60  # beside a neighbour: enough for every scenario that may run there
 
 
-def variants_of(api: str) -> list[str]:
-    return [name for name in offered(find_api(api).mock) if name != MIXED]
+def variants_of(plan: Plan) -> list[list[str]]:
+    """Each as its API and its name."""
+    every = (f"{api}/{name}" for api in plan.apis for name in offered(find_api(api).mock) if name != MIXED)
+    return [each.split("/") for each in sample(every, plan.variants)]
 
 
 def staged(api: str, seed: int, variant: str = MIXED) -> Result:
@@ -57,9 +60,7 @@ WAYS: dict[str, tuple[Callable[[str, int], Result], int]] = {  # and how many of
 
 def measure(plan: Plan) -> Iterator[Share]:
     singles: dict[str, Trial] = {
-        f"{api}/variant {variant}": partial(staged, api, 0, variant)
-        for api in plan.apis
-        for variant in variants_of(api)
+        f"{api}/variant {variant}": partial(staged, api, 0, variant) for api, variant in variants_of(plan)
     }
     with sharing_draws():
         yield _alarms(plan, "troth, one run for each variant", singles)
@@ -80,6 +81,5 @@ def _alarms(plan: Plan, title: str, trials: dict[str, Trial]) -> Share:
     results = plan.trials.run(trials, lambda: [warm_up(api) for api in plan.apis])
     wrong = {name: result.found or result.errors or result.mishap for name, result in results.items()}
     notes = tuple(f"{name}: {what}" for name, what in wrong.items() if what)
-    return share(f"**Runs with a false alarm: {title}**", results, wrong.get)._replace(
-        notes=notes, met=not notes
-    )
+    found = share(f"**Runs with a false alarm: {title}**", results, wrong.get)
+    return found._replace(notes=notes, met=not notes)

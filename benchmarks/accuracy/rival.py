@@ -17,7 +17,6 @@ from schemathesis.engine import context, control, events
 from benchmarks.accuracy import defects
 from benchmarks.accuracy.alarms import variants_of
 from benchmarks.accuracy.checks import checked, warm_up
-from benchmarks.accuracy.sampling import sample
 from benchmarks.accuracy.table import Plan, Share, share
 from benchmarks.accuracy.trials import Result, Trial
 from troth.apis import Api, find_api
@@ -72,16 +71,15 @@ def measure(plan: Plan) -> Iterator[Share]:
     )
     usual = {failure for result in clean.values() for failure in result.found}
 
-    chosen = defects.defects_of(plan)[: plan.rival_trials]
+    chosen = defects.defects_of(plan)[: plan.rival_defects]
     seeded = run({f"{each} schemathesis": partial(_fuzz_defect, each, seconds[each.api]) for each in chosen})
     caught = share("Defects: caught by Schemathesis", seeded, lambda name: seeded[name].found.keys() - usual)
     yield _noting_mishaps(caught, clean | seeded)
 
-    pairs = sample((f"{api}/{name}" for api in plan.apis for name in variants_of(api)), plan.rival_trials)
     varied = run(
         {
             f"{api}/schemathesis {name}": partial(fuzz, find_api(api), seconds[api], 0, name)
-            for api, name in (pair.split("/") for pair in pairs)
+            for api, name in variants_of(plan)
         }
     )
     title = "Runs with a false alarm: Schemathesis, one run for each variant"

@@ -13,7 +13,8 @@ class Plan:
     apis: tuple[str, ...]
     seeds: int = 10
     defects: int | None = None  # the size of a sample, or None for all
-    rival_trials: int | None = None  # the same, for each thing that Schemathesis is run on
+    rival_defects: int | None = None  # the same, for those that Schemathesis is run on
+    variants: int | None = None
     mutants: tuple[int, ...] = (300, 100)  # the size of each sample
     runs: int = 100
 

@@ -41,7 +41,7 @@ def survey(api: str) -> list[tuple[Task, set[Line]]]:
 
     threading.settrace(start)
     try:
-        with patch.multiple(Worker, lanes=1, perform=perform):
+        with patch.object(Worker, "perform", perform), patch("troth.checking.worker.lanes_for", lambda _: 1):
             check(find_api(api), Settings(keys={}, shrink=False))
     finally:
         threading.settrace(None)

@@ -59,16 +59,21 @@ class Crew(Protocol):
         """Wait no longer for the replies that are still due."""
 
 
+def lanes_for(settings: Settings) -> int:
+    """Tasks that one worker performs at once. They mostly wait, and our own mock need not be spared."""
+    return 8 if settings.url else 16
+
+
 class Worker:
     """The crew in this process. With no URL in the settings, `url` is that of the run's own mock."""
 
-    lanes = 8
     lost = ()
 
     def __init__(
         self, spec: Spec, contract: Contract, settings: Settings, url: str, budget: Budget, salt: bytes
     ) -> None:
         self._spec, self._contract, self._settings = spec, contract, settings
+        self.lanes = lanes_for(settings)
         self._url, self._salt = url.rstrip("/"), salt
         control = settings.control if settings.url else url
         self._control = control_url(control) if control else None
@@ -139,6 +144,8 @@ class Worker:
             return
         assert self._control
         asked: dict[str, Json] = {"seed": zlib.crc32(f"{task.seed} {task.label}".encode())}
+        if task.kind == "generated" and not self._settings.url:
+            asked["pace"] = "instant"  # its requests go one by one, and none is about timing
         asked |= {"variants": list(self._settings.variants)} if self._settings.variants else {}
         made = self.gate.staging.ask(self._control, "POST", "/worlds", asked)
         try:

@@ -14,7 +14,7 @@ from troth.apis import Api
 from troth.checking.limits import Purse
 from troth.checking.settings import Settings
 from troth.checking.transport import now
-from troth.checking.worker import SHARED, Traffic, Worker
+from troth.checking.worker import SHARED, Traffic, lanes_for
 from troth.errors import TrothError
 from troth.history.record import Gap, Outcome, Task
 from troth.jsontext import shorten
@@ -72,7 +72,7 @@ class Workers:
     def hire(self, api: Api, settings: Settings, purse: Purse, salt: bytes) -> Iterator[Self]:
         self._purse, self._moved = purse, 0.0
         parcel = Parcel.pack(api, settings, salt)
-        self.lanes = Worker.lanes * len(self._lines)
+        self.lanes = lanes_for(settings) * len(self._lines)
         try:
             with ThreadPoolExecutor() as pool:
                 list(pool.map(lambda line: _begin(line, parcel), self._lines.values()))

@@ -1,5 +1,9 @@
 """`troth mock`: its options."""
 
+import gc
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -45,6 +49,22 @@ from troth.cli.options import FILE, complete_api, finding_apis, listening, split
 @finding_apis
 def mock(**options: Any) -> None:
     """Serve a mock until Ctrl-C. A mock of a document reloads when the file changes."""
-    from troth.cli.serving import serve
+    with _quick_import():
+        from troth.cli.serving import serve
 
     serve(**options)
+
+
+@contextmanager
+def _quick_import() -> Iterator[None]:
+    """Much of the start would go on collecting garbage, and on certificates for aiohttp's unused client."""
+    before = os.environ.get("SSL_CERT_FILE")
+    os.environ["SSL_CERT_FILE"] = os.devnull
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        del os.environ["SSL_CERT_FILE"]
+        os.environ.update({} if before is None else {"SSL_CERT_FILE": before})

@@ -9,10 +9,10 @@ from urllib.parse import parse_qsl, unquote_plus
 from troth.history.aliases import PREFIX, SECRET_HEADER, Aliases
 from troth.history.exchange import Exchange, Message
 from troth.spec import Operation, Problem, Request, Spec, media
+from troth.spec.explaining import MOST_PROBLEMS
 from troth.spec.replies import frame_problems, message_problems, reply_problems
 from troth.spec.requests import read_request
 
-MOST_PROBLEMS = 20
 _PROTOCOL = "sec-websocket-protocol"  # a browser has no other header in which to offer a socket a token
 _LONG = 16  # a cookie or a subprotocol of this length may be a token, and is hidden wherever it shows
 _COOKIE = re.compile(r'(?:^|[;,])\s*([^=;,\s]+)="?([^;,\s"]+)')

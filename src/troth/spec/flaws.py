@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from troth.errors import printable
 from troth.jsontext import Json
 from troth.spec import parsing, pointers
 
@@ -18,8 +19,7 @@ class Flaw:
 
     def __str__(self) -> str:
         line = f":{self.line}" if self.line else ""
-        text = f"{self.file}{line}: {self.pointer}: {self.message}"
-        return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+        return printable(f"{self.file}{line}: {self.pointer}: {self.message}")
 
 
 class Origins:

@@ -10,7 +10,7 @@ from benchmarks.load import QUESTION, Load, interleaved
 from benchmarks.peers import CREATE, MOCK, ready_session
 from benchmarks.processes import KEY, TROTH, Served, cost, serving
 from benchmarks.rows import Row
-from troth.jsontext import Json, decode
+from troth._json import Json, decode
 from troth.testing import Server
 
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 from benchmarks.processes import TROTH, cost
-from troth.jsontext import Json, decode, encode
+from troth._json import Json, decode, encode
 from troth.testing import Server
 
 _UUID = re.compile(rb"[0-9a-f]{8}(?=(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")

@@ -11,7 +11,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from troth.jsontext import Json, decode_or_none
+from troth._json import Json, decode_or_none
 
 FAULT = "X-Troth-Fault"
 GIVES_UP = "delay=3600"  # and the client leaves after three seconds

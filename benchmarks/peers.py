@@ -11,8 +11,8 @@ from statistics import median
 from benchmarks.load import QUESTION, Load, interleaved
 from benchmarks.processes import TROTH, Served, serving
 from benchmarks.rows import Row
-from troth.apis import find_api
-from troth.jsontext import Json, decode, encode
+from troth._json import Json, decode, encode
+from troth._registry import find_api
 
 PEERS = ("@stoplight/prism-cli@5.14.2", "@stdy/cli@0.22.2")
 MOCK = (TROTH, "mock", "mumo", "--quiet", "--pace", "instant")

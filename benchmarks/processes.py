@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 
 import psutil
 
-from troth.jsontext import Json, decode_or_none, encode
+from troth._json import Json, decode_or_none, encode
 
 TROTH = str(Path(sys.executable).with_name("troth"))
 KEY = "Bearer mmo_live_test"

@@ -8,8 +8,8 @@ from typing import ClassVar
 import aiohttp
 
 from benchmarks.callers import GIVES_UP, HARMLESS, Caller
-from troth.history.sse import parse_events
-from troth.jsontext import Json, decode
+from troth._json import Json, decode
+from troth.history._sse import parse_events
 
 PROMPT = "Should we move our billing service from SQLite to Postgres?"
 

@@ -5,7 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
-from troth.cli import main
+from troth._cli import main
 
 if __name__ == "__main__":
     tasks = Path(sys.argv.pop(1))

@@ -8,26 +8,28 @@ from pathlib import Path
 
 import pytest
 
-from troth.apis import catalogue
+from troth._registry import catalogue
 
 ROOT = Path(__file__).parents[1]
 ENGINE = ROOT / "src" / "troth"
-PLUMBING = {"errors", "jsontext", "background", "__version__"}
+PLUMBING = {"_errors", "_json", "_background", "__version__"}
 # What each package may import, beside the plumbing.
 BELOW = {
     "spec": set(),
-    "structure": {"spec"},
+    "_inference": {"spec"},
     "history": {"spec"},
     "serving": {"spec", "history"},
-    "inferred": {"spec", "structure", "serving"},
-    "checking": {"spec", "structure", "history", "apis", "testing"},
-    "implied": {"spec", "structure", "history", "checking"},
-    "spreading": {"spec", "history", "checking", "apis"},
-    "conduct": {"spec", "structure", "history", "checking", "apis"},
-    "auditing": {"spec", "history", "checking", "apis"},
-    "proxying": {"spec", "history", "serving", "checking", "apis"},
-    "reporting": {"spec", "history", "checking", "conduct", "apis"},
+    "inferred": {"spec", "_inference", "serving"},
+    "checking": {"spec", "_inference", "history", "_registry", "testing"},
+    "implied": {"spec", "_inference", "history", "checking"},
+    "_xdist": {"spec", "history", "checking", "_registry"},
+    "conduct": {"spec", "_inference", "history", "checking", "_registry"},
+    "_audit": {"spec", "history", "checking", "_registry"},
+    "_proxy": {"spec", "history", "serving", "checking", "_registry"},
+    "_reporting": {"spec", "history", "checking", "conduct", "_registry"},
 }
+# The packages that belong to another one's layer.
+PARTS = {"checking": {"_gate", "_generation", "_runner"}, "_inference": {"_samples"}}
 
 
 def imports(folder):
@@ -43,6 +45,8 @@ def imports(folder):
 
 
 def strays(folder, allowed):
+    for layer in allowed & PARTS.keys():
+        allowed = allowed | PARTS[layer]
     ours = ((file, name.split(".")) for file, name in imports(folder))
     return {
         f"{file.name}: {'.'.join(parts)}"
@@ -58,8 +62,8 @@ def test_imports_point_one_way(package):
 
 @pytest.mark.parametrize("api", catalogue())
 def test_a_mock_and_its_contract_share_only_the_spec(api):
-    assert strays(ROOT / "mocks" / api, {"spec", "structure", "serving"}) == set()
-    assert strays(ROOT / "contracts" / api, {"spec", "structure", "history", "checking", "conduct"}) == set()
+    assert strays(ROOT / "mocks" / api, {"spec", "_inference", "serving"}) == set()
+    assert strays(ROOT / "contracts" / api, {"spec", "_inference", "history", "checking", "conduct"}) == set()
 
 
 def test_the_engine_names_no_vendor():
@@ -70,17 +74,17 @@ def test_the_engine_names_no_vendor():
 
 def test_one_module_knows_schemathesis():
     assert {file.name for file, name in imports(ENGINE) if name.startswith("schemathesis")} == {
-        "generated.py"
+        "schemathesis_adapter.py"
     }
 
 
 @pytest.mark.parametrize(
     ("code", "spared"),
     [
-        ("import troth.cli", {"aiohttp", "msgspec", "rich", "asyncio"}),
+        ("import troth._cli", {"aiohttp", "msgspec", "rich", "asyncio"}),
         ("import troth.pytest_plugin", {"aiohttp", "msgspec", "hypothesis", "schemathesis"}),
         (
-            "import troth.cli.serving, troth.apis; troth.apis.find_api('mumo').mock",
+            "import troth._cli.handlers.mock, troth._registry; troth._registry.find_api('mumo').mock",
             {"hypothesis", "schemathesis", "pytest", "rich", "jinja2", "troth.checking"},
         ),
     ],

@@ -8,15 +8,15 @@ from random import Random
 import pytest
 from msgspec.structs import replace as amend
 
-from troth.apis import catalogue, find_api
-from troth.auditing import read_recordings
+from troth._audit import read_recordings
+from troth._errors import TrothError
+from troth._gate.settings import Settings
+from troth._registry import catalogue, find_api
+from troth._reporting.compiling import compile_report
+from troth._reporting.wording import explain
 from troth.checking.judging import judge
 from troth.checking.runner import check
-from troth.checking.settings import Settings
-from troth.errors import TrothError
-from troth.history.har import write_har
-from troth.reporting.compiling import compile_report
-from troth.reporting.wording import explain
+from troth.history._har import write_har
 
 
 @cache

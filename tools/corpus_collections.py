@@ -14,12 +14,7 @@ from urllib.parse import unquote
 
 import httpx
 
-from troth.apis import find_api
-from troth.jsontext import Json, decode_or_none
-from troth.spec import Inputs, Operation, Spec
-from troth.spec.routing import VARIABLE
-from troth.spec.writing import write_request
-from troth.structure import (
+from troth._inference import (
     Action,
     Collection,
     Unsatisfiable,
@@ -28,6 +23,11 @@ from troth.structure import (
     pluck,
     sample_inputs,
 )
+from troth._json import Json, decode_or_none
+from troth._registry import find_api
+from troth.spec import Inputs, Operation, Spec
+from troth.spec._wire.serialize import write_request
+from troth.spec.routing import VARIABLE
 from troth.testing import Server
 
 

@@ -15,7 +15,7 @@ if len(sys.argv) < 2 or sys.argv[1] not in ("text", "structure", "overlay", "req
 atheris = import_module("atheris")
 with atheris.instrument_imports(include=["troth", "jsonpath"]):
     targets = runpy.run_path(str(Path(__file__).parent.parent / "tests/engine/spec/targets.py"))
-    import_module("troth.spec.yamltext")  # loading imports these late
+    import_module("troth.spec._loader.yamltext")  # loading imports these late
     import_module("jsonpath")
 atheris.Setup([sys.argv[0], *sys.argv[2:]], targets[sys.argv[1]])
 atheris.Fuzz()

@@ -6,10 +6,10 @@ Usage: python tools/import_spec.py API VENDOR_DOCUMENT
 import sys
 from pathlib import Path
 
-from troth.errors import TrothError
-from troth.jsontext import Json, pretty
+from troth._errors import TrothError
+from troth._json import Json, pretty
 from troth.spec import load_folder
-from troth.spec.loading import read_file
+from troth.spec._loader.load import read_file
 
 WORDING = {"description", "summary", "example", "examples", "externalDocs", "contact", "termsOfService"}
 # The keys of these objects are names that the vendor chose, and a field may well be called `summary`.

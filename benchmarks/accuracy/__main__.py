@@ -9,7 +9,7 @@ import click
 
 from benchmarks.accuracy import alarms, defects, mutants, rival, table
 from benchmarks.accuracy.trials import Trials
-from troth.apis import catalogue
+from troth._registry import catalogue
 
 PARTS = {
     "defects": defects.measure,

@@ -9,9 +9,9 @@ from benchmarks.accuracy.neighbour import neighbour
 from benchmarks.accuracy.sampling import sample
 from benchmarks.accuracy.table import Plan, Share, share
 from benchmarks.accuracy.trials import Result, Trial
-from troth.apis import find_api
-from troth.checking.settings import Settings
-from troth.serving.variants import MIXED, offered
+from troth._gate.settings import Settings
+from troth._registry import find_api
+from troth.serving._variants import MIXED, offered
 from troth.testing import Server
 
 ALLOW = ("write", "spend", "publish", "delete")

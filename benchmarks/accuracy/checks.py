@@ -12,10 +12,11 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.accuracy.trials import Result
-from troth.apis import Api, find_api
-from troth.checking import generated, machine
+from troth._gate.settings import Settings
+from troth._generation import machine
+from troth._generation import schemathesis_adapter as generated
+from troth._registry import Api, find_api
 from troth.checking.runner import check
-from troth.checking.settings import Settings
 
 
 def checked(api: Api, settings: Settings) -> Result:

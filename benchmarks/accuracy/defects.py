@@ -11,7 +11,7 @@ from benchmarks.accuracy.checks import checked, sharing_draws, warm_up
 from benchmarks.accuracy.sampling import sample
 from benchmarks.accuracy.table import Plan, Share, share
 from benchmarks.accuracy.trials import Result
-from troth.checking.settings import Settings
+from troth._gate.settings import Settings
 
 
 def defects_of(plan: Plan) -> list[Any]:

@@ -15,8 +15,8 @@ from benchmarks.accuracy.reach import survey, tasks_reaching
 from benchmarks.accuracy.sampling import sample
 from benchmarks.accuracy.table import Plan, Share, share
 from benchmarks.accuracy.trials import Result
-from troth.checking.planning import Planner
-from troth.checking.settings import Settings
+from troth._gate.settings import Settings
+from troth._runner.plan import Planner
 
 TARGET = 0.95
 SETTINGS = Settings(keys={}, fail_fast=True, shrink=False)

@@ -14,7 +14,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from troth.apis import Api, find_api
+from troth._registry import Api, find_api
 
 _OPPOSITES: list[tuple[Any, Any]] = [
     (ast.Lt, ast.LtE),

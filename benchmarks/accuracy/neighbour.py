@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import cycle
 
-from troth.apis import Api
+from troth._gate.limits import Purse
+from troth._gate.settings import Settings
+from troth._registry import Api
+from troth._runner.plan import Planner
+from troth._runner.worker import local_worker
 from troth.checking.judging import promises_of
-from troth.checking.limits import Purse
-from troth.checking.planning import Planner
-from troth.checking.settings import Settings
-from troth.checking.worker import local_worker
 from troth.history import Exchange
 
 PAUSE = 0.1  # seconds between its journeys

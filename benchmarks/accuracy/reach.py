@@ -11,11 +11,11 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.accuracy.mutating import Mutant, sources_of
-from troth.apis import find_api
+from troth._gate.settings import Settings
+from troth._registry import find_api
+from troth._runner.worker import Traffic, Worker
 from troth.checking.runner import check
-from troth.checking.settings import Settings
-from troth.checking.worker import Traffic, Worker
-from troth.history.record import Task
+from troth.history._record import Task
 
 Line = tuple[str, int]
 
@@ -41,7 +41,7 @@ def survey(api: str) -> list[tuple[Task, set[Line]]]:
 
     threading.settrace(start)
     try:
-        with patch.object(Worker, "perform", perform), patch("troth.checking.worker.lanes_for", lambda _: 1):
+        with patch.object(Worker, "perform", perform), patch("troth._runner.worker.lanes_for", lambda _: 1):
             check(find_api(api), Settings(keys={}, shrink=False))
     finally:
         threading.settrace(None)

@@ -19,9 +19,9 @@ from benchmarks.accuracy.alarms import variants_of
 from benchmarks.accuracy.checks import checked, warm_up
 from benchmarks.accuracy.table import Plan, Share, share
 from benchmarks.accuracy.trials import Result, Trial
-from troth.apis import Api, find_api
-from troth.checking.drawing import drawing
-from troth.checking.settings import Settings
+from troth._gate.settings import Settings
+from troth._generation.hypothesis_adapter import drawing
+from troth._registry import Api, find_api
 from troth.testing import Server
 
 CLEAN_RUNS = 3  # what it reports in any of them is no catch

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from troth._json import Json
 from troth.checking import Exchange, Finding, History, Staged, derived, equal, expect, holds
-from troth.jsontext import Json
 
-from .hooks import contract
-from .passages import ERROR, STATUSES
+from .api import ERROR, STATUSES
+from .contract import contract
 
 CODES = {
     400: ["invalid"],

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from troth.checking import Exchange, Finding, History, Staged, derived, equal, expect, holds
 
-from .calls import results
-from .hooks import LONGEST_CALL, contract
-from .passages import ERROR, OVERVIEW, RESULT, STATUSES
+from .api import ERROR, OVERVIEW, RESULT, STATUSES
+from .contract import LONGEST_CALL, contract
+from .views.calls import results
 
 SUBSCRIPTION, TOPUP, PROMOTIONAL = BUCKETS = "subscription_credits", "topup_credits", "promotional_credits"
 

@@ -1,14 +1,14 @@
 """The state machine. Where the hook shows balances, a move looks at them after its calls."""
 
+from troth._json import Json
 from troth.checking import Exchange, Made, Run
-from troth.jsontext import Json
 
-from .asking import FLAWS, SPEND, ask, flawed, prepare, question
-from .boards import NO_MODELS, listed_ids
-from .hooks import contract
+from .contract import contract
 from .money import SUBSCRIPTION, TOPUP
-from .scenarios import ANY_ERROR, ANY_STREAM
-from .staged import CREDITS, FAULTS, MONEY, PLENTY, look
+from .scenarios.basics import ANY_ERROR, ANY_STREAM
+from .scenarios.staged import CREDITS, FAULTS, MONEY, PLENTY, look
+from .steps import FLAWS, SPEND, ask, flawed, prepare, question
+from .views.boards import NO_MODELS, listed_ids
 
 BOARDS = ["two", "one", "default", "repeated", "with an unknown id"]
 MODES = ["side_by_side", "synthesis", None]

@@ -6,8 +6,8 @@ from itertools import accumulate, pairwise
 
 from troth.checking import Exchange, Finding, History, derived, holds
 
-from .hooks import RATE_LIMIT, RATE_WINDOW, contract
-from .passages import ERROR, STATUSES
+from .api import ERROR, STATUSES
+from .contract import RATE_LIMIT, RATE_WINDOW, contract
 
 SLACK = 1  # seconds, for a server that keeps its window in whole ones
 

@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from troth.checking import Exchange, Finding, History, derived, dig, equal, holds
-from troth.spec import media
+from troth.spec._wire import media
 
-from .boards import named_ids
-from .calls import MODEL_FAULTS, Result, error_codes, events_of, mode_of, results
-from .failures import all_failed
-from .hooks import contract
-from .passages import EVENTS, REQUEST, STATUSES
-from .results import id_form, one_answer_per_model, side_by_side_has_no_synthesis
+from .api import EVENTS, REQUEST, STATUSES
+from .contract import contract
+from .promises.failures import all_failed
+from .promises.results import id_form, one_answer_per_model, side_by_side_has_no_synthesis
+from .views.boards import named_ids
+from .views.calls import MODEL_FAULTS, Result, error_codes, events_of, mode_of, results
 
 BOARD_EVENTS = ("response_chunk", "response_complete")
 KNOWN_EVENTS = (*BOARD_EVENTS, "synthesis_start", "synthesis_chunk", "error", "done")

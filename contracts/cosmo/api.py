@@ -1,7 +1,7 @@
 """The names that the vendor's document gives to things, and pointers into it."""
 
+from troth._json import Json
 from troth.checking import Exchange
-from troth.jsontext import Json
 
 MINT, REVOKE, VERIFY = "mint_project_token", "revoke_project_token", "verify_realtime_credential"
 START, DIAL, CAPABILITIES = "start_realtime_session", "dial_realtime_session", "get_realtime_capabilities"

@@ -7,7 +7,7 @@ import struct
 import wave
 
 from troth import __version__
-from troth.jsontext import Json
+from troth._json import Json
 
 LOOK_UP: dict[str, Json] = {
     "kind": "client",

@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable, Mapping
 
+from troth._json import Json
 from troth.conduct import Conduct, Ending, seconds
 from troth.history import Exchange, dig, moment
-from troth.jsontext import Json
 from troth.spec import Spec
 
 _ENDS = ("complete", "failed")

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from troth.checking import Exchange, Finding, History, derived, equal, expect, holds
 
-from .debates import COUNCIL, ENDINGS, debates, files_sent, is_plain, polls
-from .hooks import contract
+from .api import DEBATE, JOB, QUICK_START
+from .contract import contract
 from .order import with_highest_before
-from .passages import DEBATE, JOB, QUICK_START
+from .views.debates import COUNCIL, ENDINGS, debates, files_sent, is_plain, polls
 
 OCR = "ocr_in_progress"
 STAGES = ("stage1", "stage2_step1", "stage2_step2", "aggregation", "stage3")

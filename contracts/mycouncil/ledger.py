@@ -8,9 +8,9 @@ from typing import Literal
 from troth.checking import Exchange, Finding, History, derived, holds
 from troth.history import Span
 
-from .debates import ADVERSARIAL, COUNCIL, Debate, config_sent, debates, rounds_allowed
 from .order import NEVER, Spans
-from .roster import issues
+from .views.debates import ADVERSARIAL, COUNCIL, Debate, config_sent, debates, rounds_allowed
+from .views.roster import issues
 
 SETTLING = 3  # seconds in which a refund, or a debate's last rounds, may trail the news of its end
 

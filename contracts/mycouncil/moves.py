@@ -8,10 +8,10 @@ from typing import NamedTuple
 from troth.checking import Made, Run, Unmet
 
 from . import steps
+from .contract import contract
 from .documents import documents
-from .hooks import contract
-from .scenarios import ANY_JOB, READS
-from .staged import MODE, ROUNDS
+from .scenarios.basics import ANY_JOB, READS
+from .scenarios.staged import MODE, ROUNDS
 from .steps import COUNT, KEYS, QUESTION, SHARE, SPEND, MemberKey, Started
 
 PAUSE = 2  # seconds before the first poll, which is enough for a quick job to need no second one

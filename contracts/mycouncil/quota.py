@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from troth.checking import Exchange, Finding, History, derived, dig, expect, holds
 from troth.history import Span
 
-from .debates import ADVERSARIAL, COUNCIL, config_sent, debates, is_plain, plan_behind, rounds_allowed
-from .hooks import contract
+from .api import BALANCE, DEBATE, ERRORS, QUOTA
+from .contract import contract
 from .ledger import SETTLING, Statement, statements
 from .order import Spans
-from .passages import BALANCE, DEBATE, ERRORS, QUOTA
+from .views.debates import ADVERSARIAL, COUNCIL, config_sent, debates, is_plain, plan_behind, rounds_allowed
 
 FREE_ROUNDS = 10
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from troth._gate.destinations import ACCOUNTS
+from troth._json import Json, encode
 from troth.checking import Call, Exchange, Run, Unmet, dig
-from troth.checking.sites import ACCOUNTS
-from troth.jsontext import Json, encode
 
-from .debates import ADVERSARIAL, COUNCIL, ENDINGS
 from .ledger import SETTLING
-from .roster import id_of, members_in
+from .views.debates import ADVERSARIAL, COUNCIL, ENDINGS
+from .views.roster import id_of, members_in
 
 SPEND = "write spend"
 COUNT = f"{SPEND} exclusive"

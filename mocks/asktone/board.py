@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, Refusal, prose
 
 from .account import Settings

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, prose
 
 from .board import Answer, partial

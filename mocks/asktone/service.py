@@ -2,7 +2,7 @@
 
 import math
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, Mock, Refusal, World
 
 from .account import Key, ToneAccount

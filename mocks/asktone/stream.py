@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Iterator
 from typing import NamedTuple
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, Event, prose
 
 from .board import Answer

@@ -1,6 +1,8 @@
 """A mock of the CosmoRealtime API."""
 
-from . import artifacts, dialing, importing, live, livekit, reading, starting, tokens
+from . import artifacts, dialing, importing, livekit, starting, tokens
+from . import sessions as reading
+from .live import loop as live
 from .service import mock
 
 # Each of these modules registers its handlers when it is imported.

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call
 
 from .refusals import typed

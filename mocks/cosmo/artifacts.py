@@ -5,10 +5,10 @@ from urllib.parse import parse_qsl, quote
 
 from troth.serving import Call, Refusal, Reply
 
+from .account import Workspace
 from .audio import recording
 from .service import mock
 from .session import Session
-from .workspace import Workspace
 
 WAV = "audio/wav"
 

@@ -2,9 +2,9 @@
 
 from troth.serving import Call, Reply
 
+from .account import Workspace
 from .refusals import typed
 from .service import DIAL, mock
-from .workspace import Workspace
 
 
 @mock.operation(DIAL)

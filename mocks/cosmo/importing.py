@@ -6,11 +6,11 @@ from base64 import b64decode
 
 from troth.serving import Call, Reply
 
-from .logbook import Logbook
+from .account import Workspace
+from .activity import Logbook
 from .refusals import typed
 from .service import mock
 from .session import Session
-from .workspace import Workspace
 
 
 @mock.operation("import_session")

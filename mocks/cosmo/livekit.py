@@ -5,10 +5,10 @@ from collections import deque
 
 from troth.serving import Call, Refusal, Reply
 
+from .account import Caller
 from .refusals import typed
 from .service import mock
 from .tokens import jwt
-from .workspace import Caller
 
 log = logging.getLogger("troth.mock")
 

@@ -1,6 +1,6 @@
 """The API's typed refusals, and how a request that breaks the spec is told so."""
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, Refusal
 from troth.spec import Problem
 

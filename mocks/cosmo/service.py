@@ -1,14 +1,14 @@
 """Who is let in, and how a refusal looks."""
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, Credential, Mock, Refusal, World
 from troth.spec import Problem
-from troth.spec.security import Scheme
+from troth.spec._security import Scheme
 
 from . import refusals, variants
+from .account import AccessToken, ApiKey, EndUserToken, Workspace, caller
 from .refusals import STARTS, typed
 from .simulated import live_in
-from .workspace import AccessToken, ApiKey, EndUserToken, Workspace, caller
 
 ACCESS_PREFIX = "user_"
 DIAL = "dial_realtime_session"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Literal
 
-from troth.jsontext import Json
+from troth._json import Json
 
-from .logbook import Logbook
+from .activity import Logbook
 
 Outcome = Literal["completed", "error"]
 

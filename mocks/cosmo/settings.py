@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from troth.jsontext import Json
+from troth._json import Json
 
 REALTIME_SCOPES = ("realtime:start", "realtime:dial", "realtime:read", "realtime:logs", "realtime:delete")
 

@@ -4,10 +4,10 @@ from random import Random
 
 from troth.serving import World, prose
 
+from .account import Workspace
+from .activity import Logbook
 from .audio import beats_for
-from .logbook import Logbook
 from .session import Session
-from .workspace import Workspace
 
 QUESTIONS = (
     "Should we move the delivery to Thursday?",

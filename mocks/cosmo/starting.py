@@ -3,17 +3,17 @@
 from collections import deque
 from dataclasses import dataclass
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, Reply
 
 from . import faults, livekit
+from .account import Workspace, caller
+from .activity import Logbook
 from .agent import Agent, resolve
-from .logbook import Logbook
 from .refusals import typed
 from .service import mock
 from .session import Session
 from .simulated import play
-from .workspace import Workspace, caller
 
 _TIMINGS = {
     "version_check_ms": 0,

@@ -2,13 +2,13 @@
 
 from base64 import urlsafe_b64encode
 
-from troth.jsontext import Json, encode
+from troth._json import Json, encode
 from troth.serving import Call, Refusal, Reply, World, iso
 
+from .account import EndUserToken, Workspace, caller
 from .refusals import typed
 from .service import mock
 from .variants import nullable
-from .workspace import EndUserToken, Workspace, caller
 
 DEFAULT_LIFETIME = 86400
 DEFAULT_SCOPES = ("realtime:start",)

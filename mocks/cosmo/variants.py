@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import World
 from troth.spec import Problem
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from troth.errors import unknown
+from troth._errors import unknown
 from troth.serving import Account, Resource, World
 
 from .catalogue import MODELS, Panel, curate

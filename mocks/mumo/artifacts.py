@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import prose
 
 from .answers import Answer

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from troth.errors import unknown
+from troth._errors import unknown
 from troth.serving import Call
 from troth.spec import Problem
 

@@ -1,6 +1,6 @@
 """The operations that concern no session: the catalogue, the wallet, the defaults and health."""
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, Reply, iso
 
 from .account import MumoAccount, Settings, next_midnight

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, iso
 
 from .answers import Answer, answers_in

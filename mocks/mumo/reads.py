@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from troth.jsontext import Json, encode
+from troth._json import Json, encode
 from troth.serving import Call, Reply
 
 from .account import MumoAccount

@@ -4,7 +4,7 @@ from hashlib import blake2s
 
 import msgspec
 
-from troth.jsontext import Json, encode
+from troth._json import Json, encode
 from troth.serving import Refusal
 
 from .sessions import Round, Session

@@ -1,6 +1,6 @@
 """Who is let in, how a refusal looks, and the faults and variants on offer."""
 
-from troth.jsontext import Json, decode
+from troth._json import Json, decode
 from troth.serving import Call, Mock, Refusal, World
 from troth.spec import Problem
 

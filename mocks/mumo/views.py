@@ -1,6 +1,6 @@
 """A session as the API shows it: in full, as raw rounds, and in the list."""
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, iso
 
 from .answers import Answer, answers_in

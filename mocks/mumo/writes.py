@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, RateWindow, Reply
 
 from . import asking, refusals, service

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from troth.errors import TrothError
-from troth.jsontext import Json
+from troth._errors import TrothError
+from troth._json import Json
 from troth.serving import Account, Credential, Resource, World
 
 from .job import Job

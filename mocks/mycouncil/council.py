@@ -4,7 +4,7 @@ from enum import IntEnum
 from itertools import cycle
 from typing import NamedTuple
 
-from troth.jsontext import Json
+from troth._json import Json
 
 from .catalogue import ROLES, models_of
 

@@ -5,7 +5,7 @@ Every check and every ledger entry comes before a handler's one wait, so concurr
 
 from typing import NoReturn
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, Reply
 
 from . import retrieval

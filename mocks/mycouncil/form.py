@@ -1,6 +1,6 @@
 """The fields of a debate's form, and the rules on them that no schema holds."""
 
-from troth.jsontext import Json, decode
+from troth._json import Json, decode
 from troth.serving import Call
 
 from .account import CouncilAccount

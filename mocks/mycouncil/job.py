@@ -5,7 +5,7 @@ from functools import cached_property
 from random import Random
 from typing import NamedTuple
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Timeline, World
 
 from .council import Council, SessionType

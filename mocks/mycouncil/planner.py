@@ -4,7 +4,7 @@ import re
 from random import Random
 from typing import NamedTuple
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import prose
 
 from .catalogue import ROLES

@@ -1,8 +1,9 @@
 """Who is let in, how a refusal looks, and the faults and variants on offer."""
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, Mock, Refusal, World
-from troth.spec import Problem, media
+from troth.spec import Problem
+from troth.spec._wire import media
 
 from .account import FREE_ROUNDS, CouncilAccount, Key, account_of
 from .council import SessionType, council_of, resolved

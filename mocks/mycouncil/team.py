@@ -1,6 +1,6 @@
 """A team's members and their keys."""
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import Call, Reply, iso
 
 from .account import CouncilAccount, Key

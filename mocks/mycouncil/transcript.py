@@ -4,7 +4,7 @@ from random import Random
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from troth.jsontext import Json
+from troth._json import Json
 from troth.serving import prose
 
 from .council import Council, SessionType

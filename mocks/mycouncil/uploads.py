@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from io import BytesIO
 
-from troth.jsontext import Json, shorten
+from troth._json import Json, shorten
 from troth.spec import Upload
 
 from .refusals import invalid

@@ -1,3 +1,3 @@
-from troth.cli import main
+from troth._cli import main
 
 main(prog_name="troth")

@@ -7,18 +7,18 @@ from typing import Any
 
 import pytest
 
-from troth.apis import Api, find_api
+from troth._errors import TrothError, printable
+from troth._gate.settings import Settings
+from troth._registry import Api, find_api
+from troth._reporting.compiling import compile_report
+from troth._reporting.conclusion import conclude, never_got_in, reason
+from troth._reporting.files import write_reports
+from troth._reporting.report import Report
+from troth._reporting.wording import explain
+from troth._selection import check_names, listed_failures, with_chosen_promises
 from troth.checking.judging import promises_of
 from troth.checking.runner import check
-from troth.checking.settings import Settings
-from troth.errors import TrothError, printable
 from troth.pytest_plugin import once
-from troth.reporting.compiling import compile_report
-from troth.reporting.conclusion import conclude, never_got_in, reason
-from troth.reporting.files import write_reports
-from troth.reporting.report import Report
-from troth.reporting.wording import explain
-from troth.selection import check_names, listed_failures, with_chosen_promises
 
 
 def contract_tests(

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import pytest
 
 if TYPE_CHECKING:
-    from troth.spreading.line import Line
-    from troth.spreading.sharing import Results
+    from troth._xdist.rpc import Line
+    from troth._xdist.shared_result import Results
     from troth.testing import Server, TestWorld
 
 T = TypeVar("T")
@@ -64,7 +64,7 @@ def once(config: pytest.Config, name: str, work_out: Callable[[], T]) -> T | str
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
-    from troth.spreading.sharing import Results
+    from troth._xdist.shared_result import Results
 
     channel = node.workerinput[_CHANNEL] = node.gateway.newchannel()
     node.config.stash.setdefault(_RESULTS, Results()).serve(node.gateway.id, channel)
@@ -76,7 +76,7 @@ def pytest_testnodedown(node: Any) -> None:
 
 
 def _line_to_controller(config: pytest.Config) -> Line | None:
-    from troth.spreading.line import Line
+    from troth._xdist.rpc import Line
 
     if _LINE not in config.stash:
         channel = getattr(config, "workerinput", {}).get(_CHANNEL)

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from troth.apis import Api, find_api
-from troth.background import Background
-from troth.errors import TrothError
-from troth.jsontext import Json
+from troth._background import Background
+from troth._errors import TrothError
+from troth._json import Json
+from troth._registry import Api, find_api
 from troth.serving import Clock, Mock
-from troth.serving.faults import Faults
-from troth.serving.journal import Journal
-from troth.serving.server import MockServer, bind, url_of
-from troth.serving.world import Conditions, Pace
-from troth.serving.worlds import Worlds
+from troth.serving._faults import Faults
+from troth.serving._http.server import MockServer, bind, url_of
+from troth.serving._journal import Journal
+from troth.serving._world import Conditions, Pace
+from troth.serving._worlds import Worlds
 
 T = TypeVar("T")
 
@@ -124,8 +124,8 @@ class TestWorld:
     def assert_polite(self, *, ignore: Iterable[str] = ()) -> None:
         """Fail if the requests in the journal break a rule of conduct, save those that a glob ignores."""
         __tracebackhide__ = True
-        from troth.reporting.rudeness import describe_rudeness
-        from troth.serving.recording import record_of
+        from troth._reporting.assertions import describe_rudeness
+        from troth.serving._recording import record_of
 
         record = self._inside(lambda: record_of(self.api.name, self._world))
         if complaints := describe_rudeness(self.api, record, [ignore] if isinstance(ignore, str) else ignore):

@@ -10,7 +10,7 @@ from aiohttp import web
 from support.command import run_troth, started
 from support.recording import passing_to, recording
 from support.till import DOCUMENT, KEY, REPLY, SALE, till
-from troth.serving.server import bind, url_of
+from troth.serving._http.server import bind, url_of
 
 PAID = ["--only", "sale-is-paid", "--allow", "write,spend"]
 

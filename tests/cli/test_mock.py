@@ -7,7 +7,7 @@ import pytest
 
 from support.command import started, url_from
 from support.till import DOCUMENT
-from troth.apis import catalogue
+from troth._registry import catalogue
 
 
 def banner_until(process, word):

@@ -14,7 +14,7 @@ from support.command import environment, run_troth, started, url_from
 from support.documents import JOBS, PET, obj, op, write_document
 from support.recording import recording
 from support.zoo import SECURED
-from troth.apis import find_api
+from troth._registry import find_api
 
 FILES = ["contracts/jobs.py", "mocks/jobs.py", "specs/jobs/openapi.json", "tests/test_jobs.py"]
 

@@ -3,8 +3,8 @@
 import pytest
 from click.testing import CliRunner
 
-from troth.cli import main
-from troth.serving.server import bind
+from troth._cli import main
+from troth.serving._http.server import bind
 
 URL = "http://127.0.0.1:9"  # nothing in this file gets as far as connecting
 
@@ -103,7 +103,7 @@ def test_a_config_makes_only_its_own_url_disposable(troth_here, tmp_path):
 
 
 def test_a_fault_of_troths_own_is_not_a_broken_promise(troth_here, monkeypatch):
-    monkeypatch.setattr("troth.apis.catalogue", lambda _: 1 / 0)
+    monkeypatch.setattr("troth._registry.catalogue", lambda _: 1 / 0)
 
     result = troth_here("list")
 

@@ -3,12 +3,12 @@
 import pytest
 
 from support.seeding import all_defects
-from troth.apis import catalogue, find_api
+from troth._gate.settings import Settings
+from troth._registry import catalogue, find_api
+from troth._reporting.compiling import compile_report
+from troth._reporting.wording import explain
 from troth.checking.judging import promises_of
 from troth.checking.runner import check
-from troth.checking.settings import Settings
-from troth.reporting.compiling import compile_report
-from troth.reporting.wording import explain
 
 DEFECTS = all_defects()
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from troth.apis import catalogue, find_api
-from troth.reporting.drift import Drift, find_drift
+from troth._registry import catalogue, find_api
+from troth._reporting.drift import Drift, find_drift
 
 VENDOR = Path(__file__).parents[3] / "shared" / "vendor"
 

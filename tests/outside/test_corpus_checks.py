@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from troth.apis import find_api
+from troth._gate.settings import Settings
+from troth._registry import find_api
 from troth.checking.runner import check
-from troth.checking.settings import Settings
 
 SPECS = Path(__file__).parents[3] / "shared/corpus/specs"
 DOCUMENTS = sorted(each for each in SPECS.iterdir() if each.suffix != ".md")

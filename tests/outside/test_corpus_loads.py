@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from troth.jsontext import pretty
+from troth._json import pretty
 from troth.spec import example_flaws, load_document
-from troth.spec.loading import read_file
+from troth.spec._loader.load import read_file
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"

@@ -13,8 +13,8 @@ import pytest
 
 from support.archives import having
 from support.seeding import all_defects
-from troth.apis import find_api
-from troth.auditing import read_recordings
+from troth._audit import read_recordings
+from troth._registry import find_api
 from troth.checking.judging import judge
 from troth.testing import Server
 

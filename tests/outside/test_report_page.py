@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from support.reports import HOSTILE, hostile_report, report
-from troth.errors import printable
-from troth.reporting.page import write_page
+from troth._errors import printable
+from troth._reporting.page import write_page
 
 
 @pytest.fixture

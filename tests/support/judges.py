@@ -13,7 +13,7 @@ from openapi_core.testing import MockRequest, MockResponse
 from referencing import Registry
 from referencing.jsonschema import DRAFT202012
 
-from troth.spec import pointers
+from troth.spec._schema import pointers
 
 
 @cache

@@ -4,12 +4,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from troth.background import Background
-from troth.checking.transport import now
+from troth._background import Background
+from troth._gate.transport import now
+from troth._proxy import Docket, Proxy
 from troth.conduct import promises_for
-from troth.history.record import Circumstances
-from troth.proxying import Docket, Proxy
-from troth.serving.listening import bind, url_of
+from troth.history._record import Circumstances
+from troth.serving._http.listener import bind, url_of
 
 
 @dataclass

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import aiohttp
 from aiohttp import web
 
-from troth.background import Background
-from troth.serving.server import bind, url_of
+from troth._background import Background
+from troth.serving._http.server import bind, url_of
 
 
 @dataclass

@@ -1,13 +1,13 @@
 """Reports of made-up traffic to Kiln, judged by a small contract."""
 
 from support import kiln
-from troth.apis import Api
+from troth._json import encode
+from troth._registry import Api
+from troth._reporting.compiling import compile_report
 from troth.checking import Contract, expect, holds
 from troth.checking.judging import judge
 from troth.history import Exchange
-from troth.history.record import Circumstances, Gap, Outcome, Record, Task
-from troth.jsontext import encode
-from troth.reporting.compiling import compile_report
+from troth.history._record import Circumstances, Gap, Outcome, Record, Task
 from troth.spec import Request
 
 START = 1_767_225_600.0  # 1 January 2026

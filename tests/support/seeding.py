@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from unittest import mock as patching
 
-from troth.apis import catalogue, find_api
-from troth.jsontext import decode_or_none
+from troth._json import decode_or_none
+from troth._registry import catalogue, find_api
 from troth.serving import Event
 
 

@@ -3,9 +3,9 @@
 from contextlib import contextmanager
 
 from support.documents import array, enum, obj, op, reply, write_document
-from troth.apis import find_api
+from troth._gate.settings import Settings
+from troth._registry import find_api
 from troth.checking.runner import check
-from troth.checking.settings import Settings
 from troth.testing import Server
 
 KEY = "troth:test"

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from troth.checking import Exchange, Finding, History, equal, expect, holds
 
 from ..api import DIAL, MAY_START, STARTS, UMBRELLA, VERIFY, code, route, schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.callers import Caller, caller_of, callers, tokens
 from ..views.sessions import Session, is_sound, sessions
 from ..views.staging import staged

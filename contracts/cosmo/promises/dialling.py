@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from troth.checking import Exchange, Finding, History, expect, holds
 
 from ..api import DIAL, GET, code, route, schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.callers import caller_of
 from ..views.sessions import Session, sessions
 from ..views.staging import staged

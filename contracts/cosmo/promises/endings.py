@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
+from troth._json import Json
 from troth.checking import Exchange, Finding, History, dig, equal, holds
-from troth.jsontext import Json
 
 from ..api import PATIENCE, TRANSCRIPT, objects, schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.conversations import ANSWERED, CAP, SPEECH, Conversation, Event, conversations, squeezed
 from ..views.sessions import Session, sessions
 from ..views.staging import staged

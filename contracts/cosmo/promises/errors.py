@@ -2,12 +2,12 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from troth._json import Json, encode
 from troth.checking import Exchange, Finding, History, dig, expect, holds
-from troth.jsontext import Json, encode
 from troth.spec import Problem, Spec
 
 from ..api import CONNECT, NO_ROUTE, WS_START, objects, schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.configs import broken_rules
 
 FAMILIES = ("api_error", "validation_error", "internal_error")

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from troth.checking import Finding, History, holds
 
 from ..api import PATIENCE, TRANSCRIPT, schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.conversations import ANSWERED, Conversation, Event, conversations, kind_of
 from ..views.sessions import sessions
 from .evidence import was_cut

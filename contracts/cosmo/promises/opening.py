@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from troth.checking import Finding, History, dig, equal, holds
 
 from ..api import PATIENCE, STARTS, schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.configs import is_ordinary, tool_names
 from ..views.conversations import ANSWERED, PROMPTS, SPEECH, Conversation, conversations
 from ..views.staging import staged

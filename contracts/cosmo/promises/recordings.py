@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 from troth.checking import Exchange, Finding, History, dig, equal, expect, holds
-from troth.spec import media
+from troth.spec._wire import media
 
 from ..api import ARTIFACTS, LONG_AFTER, TRANSCRIPT, route, schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.callers import SLACK, caller_of
 from ..views.sessions import Session, is_sound, replies, sessions
 from ..views.staging import server_time, staged

@@ -4,11 +4,11 @@ from collections.abc import Hashable, Iterator
 from itertools import pairwise
 from math import inf, isclose
 
+from troth._json import Json
 from troth.checking import Exchange, Finding, History, derived, equal, expect, holds
-from troth.jsontext import Json
 
 from ..api import GET, IMPORT, LIST, PAGE, READS, TRANSCRIPT, route, schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.callers import caller_of
 from ..views.configs import is_ordinary_import
 from ..views.sessions import Session, is_sound, listed, pages, sessions

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from troth.checking import Exchange, Finding, History, holds
 
 from ..api import WS_START, schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.conversations import Conversation, conversations
 from .framing import SMALL
 from .opening import LIVE

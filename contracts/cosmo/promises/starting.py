@@ -4,7 +4,7 @@ from troth.checking import Exchange, Finding, History, dig, equal, expect, holds
 
 from .. import api
 from ..api import CAPABILITIES, GET, START, STARTS, USAGE, code, route, schema
-from ..hooks import contract
+from ..contract import contract
 from ..payloads import config
 from ..views.callers import caller_of
 from ..views.configs import broken_rules, is_ordinary, provider_of

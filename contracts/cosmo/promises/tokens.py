@@ -6,7 +6,7 @@ from troth.checking import Exchange, Finding, History, equal, expect, holds, mom
 
 from .. import api
 from ..api import DELETE, GET, LIST, MAY_DELETE, MAY_READ, MAY_START, MINT, READS, VERIFY, route, schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.callers import SLACK, Caller, caller_of, tokens
 from ..views.sessions import Session, is_sound, listed, pages, sessions
 from ..views.staging import server_time

@@ -1,11 +1,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from troth._json import decode_or_none
 from troth.checking import Finding, History, dig, equal, holds
-from troth.jsontext import decode_or_none
 
 from ..api import schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.configs import tool_names, tools_of
 from ..views.conversations import PROMPTS, Event, conversations, squeezed
 from .opening import LIVE

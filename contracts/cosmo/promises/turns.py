@@ -4,7 +4,7 @@ from itertools import pairwise
 from troth.checking import Finding, History, dig, equal, holds
 
 from ..api import PATIENCE, USAGE, schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.conversations import ANSWERED, PROMPTS, Conversation, Event, conversations, squeezed
 from ..views.sessions import sessions
 from .opening import LIVE, is_predictable

@@ -4,7 +4,7 @@ from itertools import pairwise
 from troth.checking import Exchange, Finding, History, equal, expect, holds
 
 from ..api import LONG_AFTER, TIMELINE, USAGE, schema
-from ..hooks import contract
+from ..contract import contract
 from ..views.conversations import PROMPTS, SPEECH, Conversation
 from ..views.sessions import Session, earliest, replies, sessions
 from .records import ROUNDING

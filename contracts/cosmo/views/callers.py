@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from troth._json import Json
 from troth.checking import Exchange, History, derived, dig
-from troth.jsontext import Json
 
 from ..api import DAY, MAY_START, MINT, REVOKE, VERIFY
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from troth._json import Json
 from troth.checking import Exchange, History, derived, dig
-from troth.jsontext import Json
 from troth.spec import Problem
 
 from ..api import STARTS, VENDOR_SDKS, objects

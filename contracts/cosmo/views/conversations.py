@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
+from troth._json import Json, decode_or_none
 from troth.checking import Exchange, History, Message, derived, dig
-from troth.jsontext import Json, decode_or_none
 from troth.spec import Spec
 
 from ..api import PATIENCE, STARTS, schema

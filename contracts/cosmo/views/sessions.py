@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
 
+from troth._json import Json
 from troth.checking import Exchange, History, derived
-from troth.jsontext import Json
 
 from ..api import DELETE, DIAL, GET, IMPORT, LIST, LONG_AFTER, READS, STARTS, TIMELINE, USAGE
 from .callers import Caller, caller_of

@@ -1,7 +1,7 @@
 """What the staging hook showed, and the server's time while the hook moves it."""
 
+from troth._json import Json
 from troth.checking import Exchange, History, derived
-from troth.jsontext import Json
 
 
 def staged(history: History, exchange: Exchange | None, name: str) -> Json:

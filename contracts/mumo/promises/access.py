@@ -2,12 +2,12 @@ from collections.abc import Iterator
 
 from troth.checking import Exchange, Finding, History, derived, equal, expect
 
-from ..evidence.conditions import restaged, setting
-from ..evidence.order import Series, series
-from ..evidence.sights import Sight, listed, summaries, whole
-from ..evidence.writes import creations, writes
-from ..hooks import contract
-from ..names import CREATE, HEALTH, LIST, SESSION, UNDER_SESSION, code, route, session_of
+from ..api import CREATE, HEALTH, LIST, SESSION, UNDER_SESSION, code, route, session_of
+from ..contract import contract
+from ..views.conditions import restaged, setting
+from ..views.observations import Sight, listed, summaries, whole
+from ..views.order import Series, series
+from ..views.writes import creations, writes
 
 TERMS = "terms_acceptance_required"
 # Refusals that a server may give before it has looked the session up.

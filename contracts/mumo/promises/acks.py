@@ -3,11 +3,11 @@ from urllib.parse import urlsplit
 
 from troth.checking import Finding, History, expect, holds
 
-from ..evidence.order import Spans, breach_if, only_breach, repeats, series
-from ..evidence.sights import round_lists, whole
-from ..evidence.writes import acks, answered
-from ..hooks import contract
-from ..names import APPEND, CREATE, HEALTH, KEY, PROGRESS, REQUEST_ID, UUID, VIEWS, route, schema, session_of
+from ..api import APPEND, CREATE, HEALTH, KEY, PROGRESS, REQUEST_ID, UUID, VIEWS, route, schema, session_of
+from ..contract import contract
+from ..views.observations import round_lists, whole
+from ..views.order import Spans, breach_if, only_breach, repeats, series
+from ..views.writes import acks, answered
 
 PROMPT = 0.5  # seconds
 ENOUGH = 3  # acks, before slowness is blamed on the server

@@ -3,12 +3,12 @@ from collections.abc import Iterator
 
 from troth.checking import Finding, History, derived
 
-from ..evidence.balances import ROUNDING
-from ..evidence.order import breach_if, only_breach, repeats
-from ..evidence.sights import Sight, distinct_sessions, lengths, panels, rounds_of
-from ..evidence.writes import creations, origins
-from ..hooks import contract
-from ..names import SHARE, body_of, route, schema, session_of
+from ..api import SHARE, body_of, route, schema, session_of
+from ..contract import contract
+from ..views.balances import ROUNDING
+from ..views.observations import Sight, distinct_sessions, lengths, panels, rounds_of
+from ..views.order import breach_if, only_breach, repeats
+from ..views.writes import creations, origins
 
 
 @derived

@@ -3,13 +3,13 @@ from math import isclose
 
 from troth.checking import Finding, History, derived, expect, holds, moment
 
-from ..evidence.balances import BALANCE, balance_at
-from ..evidence.conditions import CATALOGUE_LIFE, catalogue_before, model_ids, server_time, setting
-from ..evidence.order import Series
-from ..evidence.sights import Sight, answers, whole
-from ..evidence.writes import creations
-from ..hooks import contract
-from ..names import DEFAULTS, MODELS, route, schema
+from ..api import DEFAULTS, MODELS, route, schema
+from ..contract import contract
+from ..views.balances import BALANCE, balance_at
+from ..views.conditions import CATALOGUE_LIFE, catalogue_before, model_ids, server_time, setting
+from ..views.observations import Sight, answers, whole
+from ..views.order import Series
+from ..views.writes import creations
 
 REASON = "unavailable_reason"
 LONGEST_DAY = 25 * 3600

@@ -1,13 +1,13 @@
 import re
 from collections.abc import Iterator
 
+from troth._json import Json
 from troth.checking import Exchange, Finding, History, derived, expect, holds
-from troth.jsontext import Json
 
-from ..evidence.order import repeats, series
-from ..evidence.sights import Sight, is_working, outcome, polls, rounds_of, whole
-from ..hooks import contract
-from ..names import PROGRESS, route
+from ..api import PROGRESS, route
+from ..contract import contract
+from ..views.observations import Sight, is_working, outcome, polls, rounds_of, whole
+from ..views.order import repeats, series
 
 BUCKET = 5.5  # seconds, with half of one for two clocks that differ
 WEAK = re.compile(r'W/"[^"]*"')

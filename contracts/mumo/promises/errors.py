@@ -4,12 +4,12 @@ from types import UnionType
 
 from troth.checking import Exchange, Finding, History, derived, expect, holds
 
-from ..evidence.balances import nothing_charged
-from ..evidence.census import nothing_added
-from ..evidence.sights import whole
-from ..evidence.writes import judged_on_body, writes
-from ..hooks import contract
-from ..names import APPEND, CREATE, LIST, RETIRED, SHARE, body_of, code, route, schema
+from ..api import APPEND, CREATE, LIST, RETIRED, SHARE, body_of, code, route, schema
+from ..contract import contract
+from ..views.balances import nothing_charged
+from ..views.census import nothing_added
+from ..views.observations import whole
+from ..views.writes import judged_on_body, writes
 
 TERMS = "terms_acceptance_required"
 USUAL_CODES = {

@@ -1,16 +1,16 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from troth._json import Json
 from troth.checking import Exchange, Finding, History, expect
-from troth.jsontext import Json
 
-from ..evidence.balances import nothing_charged
-from ..evidence.census import nothing_added
-from ..evidence.order import grouped
-from ..evidence.sights import outcome, polled_rounds, whole
-from ..evidence.writes import BRIEF, MARGIN, Reuse, Write, answered, by_key, reuses, same_body, writes
-from ..hooks import contract
-from ..names import APPEND, CREATE, KEY_LIFE, REQUEST_ID, body_of, code, route, schema, trimmed, waits
+from ..api import APPEND, CREATE, KEY_LIFE, REQUEST_ID, body_of, code, route, schema, trimmed, waits
+from ..contract import contract
+from ..views.balances import nothing_charged
+from ..views.census import nothing_added
+from ..views.observations import outcome, polled_rounds, whole
+from ..views.order import grouped
+from ..views.writes import BRIEF, MARGIN, Reuse, Write, answered, by_key, reuses, same_body, writes
 
 RULES = [route(CREATE, "parameters/1"), route(APPEND, "parameters/2")]
 CACHED = "status idempotency_key round_index poll_after_ms progress_url progress_version disclosure".split()  # noqa: SIM905

@@ -2,9 +2,10 @@ from collections.abc import Iterator
 
 from troth.checking import Finding, History, holds, moment
 
-from ..evidence.census import appending, counts
-from ..evidence.order import only_breach, peaks, repeats, series
-from ..evidence.sights import (
+from ..api import IN_FLIGHT, LIST, PROGRESS, route, schema, trimmed
+from ..contract import contract
+from ..views.census import appending, counts
+from ..views.observations import (
     Sight,
     answers,
     is_working,
@@ -19,9 +20,8 @@ from ..evidence.sights import (
     sessions,
     summaries,
 )
-from ..evidence.writes import acks
-from ..hooks import contract
-from ..names import IN_FLIGHT, LIST, PROGRESS, route, schema, trimmed
+from ..views.order import only_breach, peaks, repeats, series
+from ..views.writes import acks
 
 STAGES = {"streaming": 0, "processing": 1, "ready": 2, "failed": 2}
 ENDLESS = 3600  # seconds in flight, far beyond any model's deadline

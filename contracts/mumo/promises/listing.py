@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
+from troth._json import Json
 from troth.checking import Exchange, Finding, History, derived, expect, holds, moment
-from troth.jsontext import Json
 
-from ..evidence.order import Spans, breach_if, grouped, only_breach, repeats, series, spans
-from ..evidence.sights import Sight, whole
-from ..evidence.writes import creations
-from ..hooks import contract
-from ..names import IN_FLIGHT, LARGEST_PAGE, LIST, WRITES, route, schema
+from ..api import IN_FLIGHT, LARGEST_PAGE, LIST, WRITES, route, schema
+from ..contract import contract
+from ..views.observations import Sight, whole
+from ..views.order import Spans, breach_if, grouped, only_breach, repeats, series, spans
+from ..views.writes import creations
 
 USUAL_PAGE = 7
 SITTING = 60  # seconds within which pages are taken to be of one list

@@ -2,12 +2,12 @@ from collections.abc import Iterator
 
 from troth.checking import Exchange, Finding, History, derived, expect
 
-from ..evidence.conditions import catalogue_before, model_ids, switched_off
-from ..evidence.order import only_breach
-from ..evidence.sights import panels, polled_rounds, raw_rounds, session_rounds, sessions, summaries, whole
-from ..evidence.writes import creations, judged_on_body, writes
-from ..hooks import contract
-from ..names import APPEND, CREATE, body_of, code, route, schema
+from ..api import APPEND, CREATE, body_of, code, route, schema
+from ..contract import contract
+from ..views.conditions import catalogue_before, model_ids, switched_off
+from ..views.observations import panels, polled_rounds, raw_rounds, session_rounds, sessions, summaries, whole
+from ..views.order import only_breach
+from ..views.writes import creations, judged_on_body, writes
 
 
 @derived

@@ -2,9 +2,10 @@ from collections.abc import Iterator
 
 from troth.checking import Finding, History, moment
 
-from ..evidence.conditions import server_time, setting
-from ..evidence.order import only_breach, peaks
-from ..evidence.sights import (
+from ..api import PROGRESS, route, schema
+from ..contract import contract
+from ..views.conditions import server_time, setting
+from ..views.observations import (
     Sight,
     answers,
     lengths,
@@ -16,9 +17,8 @@ from ..evidence.sights import (
     session_rounds,
     sessions,
 )
-from ..evidence.writes import acks, creations, origins
-from ..hooks import contract
-from ..names import PROGRESS, route, schema
+from ..views.order import only_breach, peaks
+from ..views.writes import acks, creations, origins
 
 STAGES = {"absent": 0, "queued": 1, "streaming": 2, "final": 3, "error": 3}
 SWEEPS = 130  # seconds in which the sweep, which runs about once a minute, has surely run

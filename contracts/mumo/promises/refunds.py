@@ -2,13 +2,13 @@ from collections.abc import Iterator
 
 from troth.checking import Finding, History, derived, expect, moment
 
-from ..evidence.balances import BALANCE, ROUNDING, credits, intervals
-from ..evidence.conditions import server_time
-from ..evidence.order import Series, only_breach, peaks, series
-from ..evidence.sights import Sight, outcome, polled_models, polled_rounds, session_rounds, states, whole
-from ..evidence.writes import acks, reuses
-from ..hooks import contract
-from ..names import APPEND, route, schema
+from ..api import APPEND, route, schema
+from ..contract import contract
+from ..views.balances import BALANCE, ROUNDING, credits, intervals
+from ..views.conditions import server_time
+from ..views.observations import Sight, outcome, polled_models, polled_rounds, session_rounds, states, whole
+from ..views.order import Series, only_breach, peaks, series
+from ..views.writes import acks, reuses
 
 DEADLINE = 60  # seconds from the failure to the credit
 STAGES = {"none": 0, "pending": 1, "credited": 2}

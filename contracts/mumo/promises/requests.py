@@ -2,12 +2,12 @@ from collections.abc import Iterator
 
 from troth.checking import Finding, History, expect
 
-from ..evidence.census import appending
-from ..evidence.conditions import setting
-from ..evidence.sights import Sight, raw_rounds, session_rounds, sessions, summaries
-from ..evidence.writes import Write, creations, judged_on_body, origins
-from ..hooks import contract
-from ..names import APPEND, CREATE, RETIRED, body_of, code, route, schema, trimmed
+from ..api import APPEND, CREATE, RETIRED, body_of, code, route, schema, trimmed
+from ..contract import contract
+from ..views.census import appending
+from ..views.conditions import setting
+from ..views.observations import Sight, raw_rounds, session_rounds, sessions, summaries
+from ..views.writes import Write, creations, judged_on_body, origins
 
 BODIES = {CREATE: "CreateDeliberationRequest", APPEND: "AppendRoundRequest"}
 CONSENT = "improvement_consent"

@@ -3,10 +3,11 @@ from collections.abc import Iterator
 from troth.checking import Finding, History, expect, holds, moment
 from troth.history import Span
 
-from ..evidence.census import committing, nothing_added
-from ..evidence.conditions import restaged, server_time, setting
-from ..evidence.order import breach_if, grouped, only_breach, peaks, repeats, series
-from ..evidence.sights import (
+from ..api import APPEND, CREATE, DEFAULTS, IN_FLIGHT, PROGRESS, ROUNDS, body_of, code, route, schema
+from ..contract import contract
+from ..views.census import committing, nothing_added
+from ..views.conditions import restaged, server_time, setting
+from ..views.observations import (
     is_working,
     panels,
     polled_rounds,
@@ -16,9 +17,8 @@ from ..evidence.sights import (
     sessions,
     whole,
 )
-from ..evidence.writes import Write, acks, answered, creations, writes
-from ..hooks import contract
-from ..names import APPEND, CREATE, DEFAULTS, IN_FLIGHT, PROGRESS, ROUNDS, body_of, code, route, schema
+from ..views.order import breach_if, grouped, only_breach, peaks, repeats, series
+from ..views.writes import Write, acks, answered, creations, writes
 
 LIMITS = ("rate_limited", "daily_limit_reached")
 RATE_WINDOW = 60  # seconds, as the staging hook's `appends_per_minute` has it

@@ -5,11 +5,11 @@ from urllib.parse import urlsplit
 
 from troth.checking import Exchange, Finding, History, derived, expect, holds
 
-from ..evidence.order import Series, breach_if, grouped, repeats, series, spans
-from ..evidence.sights import Sight, sessions, whole
-from ..evidence.writes import creations, origins, writes
-from ..hooks import contract
-from ..names import SHARE, body_of, route, schema, session_of
+from ..api import SHARE, body_of, route, schema, session_of
+from ..contract import contract
+from ..views.observations import Sight, sessions, whole
+from ..views.order import Series, breach_if, grouped, repeats, series, spans
+from ..views.writes import creations, origins, writes
 
 URLS = ("share_url", "markdown_url", "brief_url")
 TELLING = 16  # letters and digits in a prompt, before it cannot be on a page by chance

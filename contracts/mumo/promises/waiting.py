@@ -2,13 +2,13 @@ from collections.abc import Iterator
 
 from troth.checking import Finding, History, derived, expect, holds
 
-from ..evidence.census import nothing_added
-from ..evidence.conditions import setting
-from ..evidence.order import only_breach
-from ..evidence.sights import polled_rounds, rounds_of, whole
-from ..evidence.writes import Write, answered, writes
-from ..hooks import contract
-from ..names import APPEND, CREATE, LONGEST_WAIT, WRITES, route, waits
+from ..api import APPEND, CREATE, LONGEST_WAIT, WRITES, route, waits
+from ..contract import contract
+from ..views.census import nothing_added
+from ..views.conditions import setting
+from ..views.observations import polled_rounds, rounds_of, whole
+from ..views.order import only_breach
+from ..views.writes import Write, answered, writes
 
 SHIM = [route(CREATE, "parameters/0"), route(APPEND, "parameters/1")]
 OVERDUE = LONGEST_WAIT + 15  # seconds, with time to commit the round and to send the reply

@@ -4,13 +4,13 @@ from math import inf
 
 from troth.checking import Finding, History, expect, moment
 
-from ..evidence.balances import BALANCE, ROUNDING, balance_at, credits, intervals, wallets
-from ..evidence.conditions import server_time, setting
-from ..evidence.order import only_breach, series, spans
-from ..evidence.sights import Sight, session_rounds, whole
-from ..evidence.writes import answered
-from ..hooks import contract
-from ..names import CREATE, CREDIT, WRITES, code, route, schema
+from ..api import CREATE, CREDIT, WRITES, code, route, schema
+from ..contract import contract
+from ..views.balances import BALANCE, ROUNDING, balance_at, credits, intervals, wallets
+from ..views.conditions import server_time, setting
+from ..views.observations import Sight, session_rounds, whole
+from ..views.order import only_breach, series, spans
+from ..views.writes import answered
 
 BUCKETS = ("free", "subscription", "refill")
 EXHAUSTED = "credit_exhausted"

@@ -1,11 +1,11 @@
 """All that a contract is written with."""
 
-from troth.checking.calls import MALFORMED, UNKNOWN, Call
-from troth.checking.contract import Contract, Draft, Made
-from troth.checking.findings import Finding, equal, expect, holds
-from troth.checking.needs import Unmet
+from troth._gate.calls import MALFORMED, UNKNOWN, Call
+from troth._gate.needs import Unmet
+from troth.checking._contract import Contract, Draft, Made
+from troth.checking._findings import Finding, equal, expect, holds
+from troth.checking._sockets import Socket
 from troth.checking.run import Run
-from troth.checking.sockets import Socket
 from troth.history import Exchange, Frame, History, Message, Staged, derived, dig, moment
 
 __all__ = [

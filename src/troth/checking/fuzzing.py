@@ -8,19 +8,19 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 
-from troth.checking.calls import MALFORMED, UNKNOWN, Call, Key
-from troth.checking.contract import Draft
-from troth.checking.drafting import attach_files, edges_of, plain_draft, random_drafts
-from troth.checking.edges import MOST_SPOTS
+from troth._gate.calls import MALFORMED, UNKNOWN, Call, Key
+from troth._gate.needs import Unmet
+from troth._gate.settings import Settings
+from troth._generation.boundary import MOST_SPOTS
+from troth._generation.cases import attach_files, edges_of, plain_draft, random_drafts
+from troth._inference import Unsatisfiable
+from troth._json import Json
+from troth.checking._contract import Draft
 from troth.checking.gate import Gate
-from troth.checking.needs import Unmet
 from troth.checking.run import Run
-from troth.checking.settings import Settings
-from troth.history.record import Task
-from troth.jsontext import Json
+from troth.history._record import Task
 from troth.spec import Spec
-from troth.spec.requests import read_request
-from troth.structure import Unsatisfiable
+from troth.spec._wire.requests import read_request
 
 FIRST_RANDOM = 250 * MOST_SPOTS
 MOST_EDGES = 280  # of one operation in a round

@@ -5,20 +5,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
-from troth.checking.calls import Bogus, Call, schemes_for, with_bogus, with_credential
-from troth.checking.contract import Contract
-from troth.checking.limits import Budget, Pulse
-from troth.checking.needs import Means, Unmet
-from troth.checking.settings import PHONE, origin_of
-from troth.checking.sites import Site
-from troth.checking.staging import Staging
-from troth.checking.transport import Transport
+from troth._gate.calls import Bogus, Call, schemes_for, with_bogus, with_credential
+from troth._gate.control_client import Staging
+from troth._gate.destinations import Site
+from troth._gate.limits import Budget, Pulse
+from troth._gate.needs import Means, Unmet
+from troth._gate.settings import PHONE, origin_of
+from troth._gate.transport import Transport
+from troth.checking._contract import Contract
 from troth.history import Exchange
+from troth.history._exchange import Credential
+from troth.history._record import Gap
 from troth.history.aliases import PREFIX
-from troth.history.exchange import Credential
-from troth.history.record import Gap
 from troth.spec import Request, Spec
-from troth.spec.requests import read_request
+from troth.spec._wire.requests import read_request
 
 CLEAN_UP_SECONDS = 10
 

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator
 from functools import partial, update_wrapper
 
+from troth.checking._contract import Contract, Promise
+from troth.checking._findings import Finding, holds
+from troth.checking._leniency import may_accept, may_refuse
 from troth.checking.causes import blame, cause_of
-from troth.checking.contract import Contract, Promise
-from troth.checking.doubts import may_accept, may_refuse
-from troth.checking.findings import Finding, holds
 from troth.history import Exchange, History
-from troth.spec import Problem, Spec, media
-from troth.spec.document import Part
-from troth.spec.replies import BODILESS
+from troth.spec import Problem, Spec
+from troth.spec._operations import Part
+from troth.spec._wire import media
+from troth.spec._wire.replies import BODILESS
 
 RECURS = 3  # failures of one request, before bad luck is ruled out
 

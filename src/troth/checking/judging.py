@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from troth.apis import Api
-from troth.checking.contract import Contract, Promise
-from troth.checking.findings import Finding
+from troth._gate.settings import KEY_VARIABLES, matches
+from troth._registry import Api
+from troth.checking._contract import Contract, Promise
+from troth.checking._findings import Finding
 from troth.checking.general import general_promises
-from troth.checking.settings import KEY_VARIABLES, matches
 from troth.history import Exchange, History
-from troth.history.record import Circumstances, Gap, Outcome, Record
+from troth.history._record import Circumstances, Gap, Outcome, Record
 
 MOST_CAUSES = 50
 

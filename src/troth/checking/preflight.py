@@ -4,8 +4,8 @@ import socket
 import ssl
 from collections.abc import Iterable
 
-from troth.checking.settings import KEY_VARIABLES, Settings, client_tls, origin_of, unreachable
-from troth.errors import TrothError
+from troth._errors import TrothError
+from troth._gate.settings import KEY_VARIABLES, Settings, client_tls, origin_of, unreachable
 from troth.history import Exchange
 from troth.history.aliases import PREFIX
 from troth.spec import Spec

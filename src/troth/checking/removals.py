@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from troth.checking.calls import Call
-from troth.checking.needs import Unmet
+from troth._gate.calls import Call
+from troth._gate.needs import Unmet
 from troth.history import Exchange
 
 

@@ -8,19 +8,19 @@ from random import Random
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from troth.checking.calls import Call, Key, call_to
+from troth._gate.calls import Call, Key, call_to
+from troth._gate.destinations import Site
+from troth._gate.needs import Unmet
+from troth._json import Json
+from troth.checking._control import Stagehand
+from troth.checking._sockets import Socket
 from troth.checking.gate import Gate
 from troth.checking.general import RECURS
-from troth.checking.needs import Unmet
 from troth.checking.removals import Removal
-from troth.checking.sites import Site
-from troth.checking.sockets import Socket
-from troth.checking.stagehand import Stagehand
 from troth.history import Exchange
-from troth.history.exchange import FAULT
-from troth.history.record import Gap
-from troth.jsontext import Json
-from troth.spec.writing import write_request
+from troth.history._exchange import FAULT
+from troth.history._record import Gap
+from troth.spec._wire.serialize import write_request
 
 T = TypeVar("T")
 

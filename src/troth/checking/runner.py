@@ -7,16 +7,16 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from itertools import count
 
-from troth.apis import Api
+from troth._gate.limits import Purse
+from troth._gate.settings import Settings, without_secrets
+from troth._gate.transport import now
+from troth._registry import Api
+from troth._runner.plan import Planner
+from troth._runner.shrink import shrink, task_behind
+from troth._runner.worker import SHARED, Crew, Traffic, Worker, local_worker
 from troth.checking.judging import Checked, Judge, promises_of
-from troth.checking.limits import Purse
-from troth.checking.planning import Planner
 from troth.checking.preflight import refuse_dead_key
-from troth.checking.settings import Settings, without_secrets
-from troth.checking.shrinking import shrink, task_behind
-from troth.checking.transport import now
-from troth.checking.worker import SHARED, Crew, Traffic, Worker, local_worker
-from troth.history.record import Circumstances, Outcome, Record, Task
+from troth.history._record import Circumstances, Outcome, Record, Task
 
 USUAL_SEARCH = 45.0  # seconds of a run, after which no more of the search is started unless time was bought
 LEAST_SEARCH = 15.0  # seconds that it gets all the same, when the scenarios had long waits

@@ -1,7 +1,7 @@
 """Whether a client behaves. The rules are promises like any other, but it is the client that makes them."""
 
-from troth.conduct.hooks import Conduct, Deprecation, Ending, ends_at, seconds
-from troth.conduct.rules import Judged, conduct_promises, promises_for
+from troth._runner.sides import Judged, conduct_promises, promises_for
+from troth.conduct._hooks import Conduct, Deprecation, Ending, ends_at, seconds
 
 __all__ = [
     "Conduct",

@@ -7,8 +7,8 @@ import secrets
 from collections.abc import Iterable
 from urllib.parse import quote, quote_plus, unquote
 
+from troth._json import decode_or_none, encode
 from troth.history.spellings import Spellings
-from troth.jsontext import decode_or_none, encode
 
 PREFIX = "redacted-"
 _FIELDS = """access_token accessToken api_key apiKey client_secret clientSecret id_token jwt password

@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import lru_cache
 from urllib.parse import parse_qsl, unquote_plus
 
+from troth.history._exchange import Exchange, Message
 from troth.history.aliases import PREFIX, SECRET_HEADER, Aliases
-from troth.history.exchange import Exchange, Message
-from troth.spec import Operation, Problem, Request, Spec, media
-from troth.spec.explaining import MOST_PROBLEMS
-from troth.spec.replies import frame_problems, message_problems, reply_problems
-from troth.spec.requests import read_request
+from troth.spec import Operation, Problem, Request, Spec
+from troth.spec._schema.validation_errors import MOST_PROBLEMS
+from troth.spec._wire import media
+from troth.spec._wire.replies import frame_problems, message_problems, reply_problems
+from troth.spec._wire.requests import read_request
 
 _PROTOCOL = "sec-websocket-protocol"  # a browser has no other header in which to offer a socket a token
 _LONG = 16  # a cookie or a subprotocol of this length may be a token, and is hidden wherever it shows

@@ -1,5 +1,5 @@
 """The contract that a document implies by its structure alone."""
 
-from troth.implied.contract import ImpliedContract
+from troth.implied._contract import ImpliedContract
 
 __all__ = ["ImpliedContract"]

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 from urllib.parse import parse_qsl
 
+from troth._inference import Action, Collection, Paging, Support, pluck
+from troth._inference.paging import inputs_of
+from troth._json import Json, encode
 from troth.checking import Exchange, Finding, History, holds
-from troth.implied.things import name_of, structure_of
-from troth.jsontext import Json, encode
-from troth.structure import Action, Collection, Paging, Support, pluck
-from troth.structure.paging import inputs_of
+from troth.implied._identity import name_of, structure_of
 
 SMALL = 2  # the most items in a page that is judged. A wide look asks for more, or for no size.
 

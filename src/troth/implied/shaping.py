@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 
+from troth._generation.unique import fresh
+from troth._inference.routes import variables
+from troth._json import Json
 from troth.checking import Draft, Run, Unmet
-from troth.implied.naming import fresh
-from troth.implied.owning import made_by
+from troth.implied._identity import firm, name_of, structure_of
+from troth.implied._ownership import made_by
 from troth.implied.supply import (
     NOT_OURS,
     keep_key,
@@ -15,10 +18,7 @@ from troth.implied.supply import (
     parameter,
     renew_replay_key,
 )
-from troth.implied.things import firm, name_of, structure_of
-from troth.jsontext import Json
 from troth.spec import Operation
-from troth.structure.routes import variables
 
 KEY = "the key"  # in the stock, for an update that has it in its body
 

@@ -4,18 +4,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from troth._generation.cases import plain_draft
+from troth._generation.unique import fresh, made_unique
+from troth._inference import Action, Collection, Outline, Unsatisfiable, pluck, put, sample
+from troth._inference.names import plain
+from troth._inference.routes import ANY, route, variables
+from troth._json import Json
 from troth.checking import Draft, Exchange, Run, Unmet
-from troth.checking.drafting import plain_draft
 from troth.checking.fuzzing import write_draft
-from troth.implied.fields import fields_of, is_describing, sent_outline
-from troth.implied.naming import fresh, made_unique
-from troth.implied.owning import created, made_by
-from troth.implied.things import Thing, firm, name_of, structure_of
-from troth.jsontext import Json
-from troth.spec import Operation, media
-from troth.structure import Action, Collection, Outline, Unsatisfiable, pluck, put, sample
-from troth.structure.names import plain
-from troth.structure.routes import ANY, route, variables
+from troth.implied._fields import fields_of, is_describing, sent_outline
+from troth.implied._identity import Thing, firm, name_of, structure_of
+from troth.implied._ownership import created, made_by
+from troth.spec import Operation
+from troth.spec._wire import media
 
 MARK = "troth_mark"  # the field to set where a resource takes any
 MOST_FIELDS = 12

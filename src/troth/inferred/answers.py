@@ -3,17 +3,17 @@
 import re
 from contextlib import suppress
 
+from troth._inference import Outlines, Unsatisfiable, sample
+from troth._inference.drafts import ANY, Draft
+from troth._inference.names import plain
+from troth._inference.protocols import is_stream
+from troth._json import Json, encode
 from troth.inferred.examples import valid_example
 from troth.inferred.spelling import spell
-from troth.jsontext import Json, encode
 from troth.serving import Call, Reply
-from troth.spec import media
-from troth.spec.document import Part, Response
-from troth.spec.replies import BODILESS
-from troth.structure import Outlines, Unsatisfiable, sample
-from troth.structure.drafts import ANY, Draft
-from troth.structure.names import plain
-from troth.structure.protocols import is_stream
+from troth.spec._operations import Part, Response
+from troth.spec._wire import media
+from troth.spec._wire.replies import BODILESS
 
 # The server sets these, and a sample would break the connection.
 _TRANSPORT = {"contentlength", "contentencoding", "transferencoding", "connection", "keepalive", "trailer"}

@@ -3,24 +3,25 @@
 from dataclasses import dataclass, fields
 from urllib.parse import quote
 
+from troth._inference import Action, Collection, Structure, pluck, put
+from troth._inference.bodies import reply_of, successes, usual_status
+from troth._inference.drafts import ANY, Draft
+from troth._inference.names import find
+from troth._inference.protocols import is_stream
+from troth._json import Json
 from troth.inferred import commands, conditions, listing, streams, writes
+from troth.inferred._preferences import preferred_status
+from troth.inferred._records import Record
+from troth.inferred._refusals import documented
 from troth.inferred.answers import build_reply, choose_type
 from troth.inferred.examples import example_of, schema_example
-from troth.inferred.preferences import preferred_status
-from troth.inferred.records import Record
-from troth.inferred.refusals import documented
 from troth.inferred.resources import Resources
 from troth.inferred.store import key_text
-from troth.jsontext import Json
 from troth.serving import Refusal, Reply
-from troth.spec import Operation, media
-from troth.spec.document import Part
+from troth.spec import Operation
+from troth.spec._operations import Part
+from troth.spec._wire import media
 from troth.spec.routing import VARIABLE, route_of
-from troth.structure import Action, Collection, Structure, pluck, put
-from troth.structure.bodies import reply_of, successes, usual_status
-from troth.structure.drafts import ANY, Draft
-from troth.structure.names import find
-from troth.structure.protocols import is_stream
 
 _POLL_URLS = ("statusurl", "pollurl", "pollingurl", "statusuri", "location", "href", "url")
 

@@ -1,12 +1,12 @@
 """Operations such as `POST /jobs/{id}/cancel`, whose last word says what they do to a resource."""
 
-from troth.inferred import jobs
-from troth.inferred.records import Record
+from troth._inference import put
+from troth._inference.names import find, plain
+from troth._inference.routes import route
+from troth.inferred import _jobs as jobs
+from troth.inferred._records import Record
 from troth.serving import Call, Refusal
 from troth.spec import Operation
-from troth.structure import put
-from troth.structure.names import find, plain
-from troth.structure.routes import route
 
 _CANCELS = ("cancel", "abort", "stop", "terminate")
 

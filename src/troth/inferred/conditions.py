@@ -2,10 +2,10 @@
 
 import zlib
 
-from troth.inferred.records import Record
+from troth._inference.names import find
+from troth._inference.protocols import SAFE
+from troth.inferred._records import Record
 from troth.serving import Call, Proceed, Refusal, Reply
-from troth.structure.names import find
-from troth.structure.protocols import SAFE
 
 _KEPT_ON_304 = ("etag", "cache-control", "content-location", "expires", "vary")
 

@@ -1,10 +1,11 @@
 """The examples that a document gives for a body or a header."""
 
-from troth.jsontext import Json
-from troth.spec import Operation, pointers
-from troth.spec.document import Part
-from troth.structure import Outline, Outlines
-from troth.structure.bodies import main_part, success
+from troth._inference import Outline, Outlines
+from troth._inference.bodies import main_part, success
+from troth._json import Json
+from troth.spec import Operation
+from troth.spec._operations import Part
+from troth.spec._schema import pointers
 
 
 def named_examples(outlines: Outlines, part: Part) -> dict[str, Json]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from random import Random
 
+from troth._inference import Collection, Outline, Unsatisfiable, sample
+from troth._inference.names import words
+from troth._inference.vocabulary import text_for
+from troth._json import Json
 from troth.inferred.store import key_text
-from troth.jsontext import Json
-from troth.structure import Collection, Outline, Unsatisfiable, sample
-from troth.structure.names import words
-from troth.structure.vocabulary import text_for
 
 _ATTEMPTS = 30
 

@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlencode
 
-from troth.inferred.records import Record
+from troth._inference import Action, Outline, Paging, Place, Support, pluck, put
+from troth._inference.drafts import BLANK, Draft
+from troth._inference.names import find, plain
+from troth._inference.paging import MORES, NEXTS, OFFSETS, PAGES, SIZES, TOTALS, describing, inputs_of
+from troth._json import Json
+from troth.inferred._records import Record
 from troth.inferred.store import key_text
-from troth.jsontext import Json
 from troth.serving import Call
-from troth.structure import Action, Outline, Paging, Place, Support, pluck, put
-from troth.structure.drafts import BLANK, Draft
-from troth.structure.names import find, plain
-from troth.structure.paging import MORES, NEXTS, OFFSETS, PAGES, SIZES, TOTALS, describing, inputs_of
 
 USUAL_SIZE = 100
 _ORDERS = ("sort", "sortby", "orderby", "ordering", "order", "direction", "sortorder", "sortdirection")

@@ -2,19 +2,20 @@
 
 from contextlib import suppress
 
-from troth.inferred import jobs, keys, writes
+from troth._inference import Action, Collection, Structure, Unsatisfiable, pluck, put, sample
+from troth._inference.drafts import ANY, BLANK, EPOCH, Draft
+from troth._inference.routes import ANY as VARIABLE_SEGMENT
+from troth._inference.routes import route
+from troth._json import Json
+from troth.inferred import _jobs as jobs
+from troth.inferred import keys, writes
+from troth.inferred._records import Record
+from troth.inferred._refusals import documented
 from troth.inferred.examples import example_of, schema_example
-from troth.inferred.records import Record
-from troth.inferred.refusals import documented
 from troth.inferred.store import Scope, Store, key_text
-from troth.jsontext import Json
 from troth.serving import Call, Refusal, Timeline
 from troth.spec import Operation
 from troth.spec.routing import VARIABLE, route_of
-from troth.structure import Action, Collection, Structure, Unsatisfiable, pluck, put, sample
-from troth.structure.drafts import ANY, BLANK, EPOCH, Draft
-from troth.structure.routes import ANY as VARIABLE_SEGMENT
-from troth.structure.routes import route
 
 STARTING_ITEMS = 3
 

@@ -6,11 +6,11 @@ import io
 import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from troth.jsontext import Json, encode
-from troth.spec import media
-from troth.spec.styles import text_of
-from troth.spec.writing import write_body
-from troth.structure import Outline
+from troth._inference import Outline
+from troth._json import Json, encode
+from troth.spec._wire import media
+from troth.spec._wire.serialize import write_body
+from troth.spec._wire.styles import text_of
 
 # One grey pixel, so that a page shows an image where it expects one.
 _IMAGES = {

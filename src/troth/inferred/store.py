@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from troth.inferred.records import Record
-from troth.jsontext import Json
+from troth._inference import Collection
+from troth._json import Json
+from troth.inferred._records import Record
 from troth.serving import Refusal
-from troth.spec.styles import text_of
-from troth.structure import Collection
+from troth.spec._wire.styles import text_of
 
 MOST_RECORDS = 200_000
 Scope: TypeAlias = tuple[str, ...]  # the keys of a resource's parents, as text

@@ -4,15 +4,16 @@ import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 
+from troth._inference import Outline, Outlines, Unsatisfiable, sample
+from troth._inference.drafts import ANY, Draft
+from troth._inference.names import words
+from troth._json import Json, encode
 from troth.inferred.examples import named_examples
-from troth.jsontext import Json, encode
 from troth.serving import Call, Event
-from troth.spec import media, pointers
-from troth.spec.document import Part
-from troth.spec.replies import FRAMES, frame_problems
-from troth.structure import Outline, Outlines, Unsatisfiable, sample
-from troth.structure.drafts import ANY, Draft
-from troth.structure.names import words
+from troth.spec._operations import Part
+from troth.spec._schema import pointers
+from troth.spec._wire import media
+from troth.spec._wire.replies import FRAMES, frame_problems
 
 LENGTH = 4
 _EVENT_FIELDS = {"event", "data", "id", "retry"}

@@ -1,15 +1,16 @@
 """What a request's body does to a resource's fields."""
 
-from troth.inferred.records import Record
-from troth.jsontext import Json
+from troth._inference import Action, Outline, pluck, put
+from troth._inference.bodies import request_of
+from troth._inference.drafts import BLANK
+from troth._inference.names import find, words
+from troth._inference.scalars import Moment
+from troth._inference.vocabulary import is_moment
+from troth._json import Json
+from troth.inferred._records import Record
 from troth.serving import Call, Refusal
-from troth.spec import Upload, media
-from troth.structure import Action, Outline, pluck, put
-from troth.structure.bodies import request_of
-from troth.structure.drafts import BLANK
-from troth.structure.names import find, words
-from troth.structure.scalars import Moment
-from troth.structure.vocabulary import is_moment
+from troth.spec import Upload
+from troth.spec._wire import media
 
 _DEEPEST_MERGE = 100  # below this a value replaces the old one, or a deep patch would exhaust the stack
 _CREATED = {"created", "creation", "create", "inserted", "queued", "submitted"}

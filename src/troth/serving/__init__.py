@@ -1,13 +1,13 @@
 """All that a mock is written with."""
 
-from troth.serving.accounts import Account, Credential, Resource
-from troth.serving.clock import Clock, iso
+from troth.serving._accounts import Account, Credential, Resource
+from troth.serving._clock import Clock, iso
+from troth.serving._mock import Call, Middleware, Mock, Proceed
+from troth.serving._rates import RateWindow
+from troth.serving._replies import Connection, Event, Refusal, Reply
+from troth.serving._timeline import Timeline
+from troth.serving._world import World
 from troth.serving.ledger import Charge, Ledger
-from troth.serving.mock import Call, Middleware, Mock, Proceed
-from troth.serving.rates import RateWindow
-from troth.serving.replies import Connection, Event, Refusal, Reply
-from troth.serving.timeline import Timeline
-from troth.serving.world import World
 
 __all__ = [
     "Account",

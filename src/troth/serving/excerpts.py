@@ -2,9 +2,9 @@
 
 from urllib.parse import unquote_plus
 
-from troth.jsontext import Json, shorten
-from troth.serving.clock import iso
-from troth.serving.journal import Entry
+from troth._json import Json, shorten
+from troth.serving._clock import iso
+from troth.serving._journal import Entry
 from troth.spec import Spec
 
 MOST_BODY_SHOWN = 20_000

@@ -5,13 +5,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import lru_cache, partial
 from urllib.parse import unquote
 
-from troth.errors import TrothError
-from troth.serving import faults
-from troth.serving.mock import Call, Handler, Middleware, Mock, Proceed
-from troth.serving.replies import Event, Refusal, Reply, Sending
-from troth.spec import Operation, Problem, Spec, media
-from troth.spec.replies import frame_problems, message_problems, reply_problems
-from troth.spec.requests import read_request
+from troth._errors import TrothError
+from troth.serving import _faults as faults
+from troth.serving._mock import Call, Handler, Middleware, Mock, Proceed
+from troth.serving._replies import Event, Refusal, Reply, Sending
+from troth.spec import Operation, Problem, Spec
+from troth.spec._wire import media
+from troth.spec._wire.replies import frame_problems, message_problems, reply_problems
+from troth.spec._wire.requests import read_request
 
 log = logging.getLogger("troth.mock")
 

@@ -1,10 +1,10 @@
 """An OpenAPI document, and what it says about a request or a reply. Mocks and contracts share only this."""
 
-from troth.spec.document import Operation, Spec
-from troth.spec.examples import example_flaws
-from troth.spec.flaws import Flaw
-from troth.spec.loading import load_document, load_folder
-from troth.spec.messages import Inputs, Problem, Request, Upload
+from troth.spec._examples import example_flaws
+from troth.spec._flaws import Flaw
+from troth.spec._loader.load import load_document, load_folder
+from troth.spec._messages import Inputs, Problem, Request, Upload
+from troth.spec._operations import Operation, Spec
 
 __all__ = [
     "Flaw",

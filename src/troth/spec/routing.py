@@ -8,7 +8,7 @@ from posixpath import normpath
 from typing import Generic, TypeVar
 from urllib.parse import quote, unquote
 
-from troth.jsontext import Json
+from troth._json import Json
 
 T = TypeVar("T")
 

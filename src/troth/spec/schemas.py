@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import jsonschema_rs
 
-from troth.jsontext import Json, shorten
-from troth.spec import pointers, roles
-from troth.spec.explaining import Explainer
-from troth.spec.messages import Problem
+from troth._json import Json, shorten
+from troth.spec._messages import Problem
+from troth.spec._schema import pointers, roles
+from troth.spec._schema.validation_errors import Explainer
 from troth.spec.shapes import Shape
 
 

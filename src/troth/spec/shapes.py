@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from troth.jsontext import Json, decode_or_none
-from troth.spec import media
+from troth._json import Json, decode_or_none
+from troth.spec._wire import media
 
 if TYPE_CHECKING:
     from troth.spec.schemas import Schemas

@@ -2,9 +2,9 @@
 
 import pytest
 
-from troth.apis import find_api
+from troth._gate.settings import Settings
+from troth._registry import find_api
 from troth.checking.runner import check
-from troth.checking.settings import Settings
 
 RETIRED = "0d6f5a3e-8b21-4c97-a4e0-63b9f1c7d258"
 

@@ -5,12 +5,12 @@ from random import Random
 
 import pytest
 
-from troth.apis import find_api
+from troth._gate.settings import Settings
+from troth._registry import find_api
 from troth.checking.judging import promises_of, tally
 from troth.checking.runner import check
-from troth.checking.settings import Settings
 from troth.history import History
-from troth.history.har import write_har
+from troth.history._har import write_har
 
 API = find_api("cosmo")
 LIVE = {each.id for each in API.contract.promises.values() if each.topic == "Live protocol"}

@@ -2,12 +2,12 @@
 
 import pytest
 
-from troth.apis import find_api
+from troth._gate.settings import Settings
+from troth._registry import find_api
 from troth.checking.judging import promises_of, tally
 from troth.checking.runner import check
-from troth.checking.settings import Settings
 from troth.history import History
-from troth.history.record import Step, Task
+from troth.history._record import Step, Task
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 from support.seeding import Defects
-from troth.jsontext import decode_or_none, encode
-from troth.spec.requests import read_request
+from troth._json import decode_or_none, encode
+from troth.spec._wire.requests import read_request
 
 defects = Defects("asktone")
 

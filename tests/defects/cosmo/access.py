@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from troth.jsontext import decode_or_none
+from troth._json import decode_or_none
 from troth.serving import Reply
-from troth.serving.replies import Sending
+from troth.serving._replies import Sending
 
 from .seeds import (
     DIAL,
@@ -127,7 +127,7 @@ def usage_needs_the_read_scope(original, call):
     return "realtime:read" in call.credential.scopes if call.operation_id == USAGE else original(call)
 
 
-@instead("workspaces-are-apart", "workspace.Workspace.session")
+@instead("workspaces-are-apart", "account.Workspace.session")
 def a_transcript_is_found_by_id_alone(original, workspace, call):
     return (call.operation_id == TRANSCRIPT and session_of(call)) or original(workspace, call)
 
@@ -206,12 +206,12 @@ def the_lifetime_is_ignored(body):
     del body["ttl_seconds"]
 
 
-@instead("token-expires", "workspace.EndUserToken.works")
+@instead("token-expires", "account.EndUserToken.works")
 def expiry_is_never_checked(original, token, now):
     return original(token, 0)
 
 
-@instead("token-expires", "workspace.EndUserToken.works")
+@instead("token-expires", "account.EndUserToken.works")
 def a_token_dies_early(original, token, now):
     return original(token, now + 30)
 
@@ -253,7 +253,7 @@ def each_mint_makes_a_new_project(reply, call):
         token.end_user = f"{token.end_user}.{name}"
 
 
-@instead("end-user-is-stable", "workspace.Workspace.session")
+@instead("end-user-is-stable", "account.Workspace.session")
 def a_token_reads_the_whole_workspace(original, workspace, call):
     return workspace.sessions.get(call.path["session_id"]) or original(workspace, call)
 

@@ -3,7 +3,7 @@
 import base64
 from dataclasses import replace
 
-from troth.jsontext import decode_or_none
+from troth._json import decode_or_none
 
 from .seeds import (
     STARTS,
@@ -26,7 +26,7 @@ def hearing(promise, kind):
             return defect(listener._conversation, message) if taken else original(listener, frame)
 
         receive.__name__ = defect.__name__
-        return instead(promise, "listening.Listener.receive")(receive)
+        return instead(promise, "live.listener.Listener.receive")(receive)
 
     return register
 
@@ -146,12 +146,12 @@ async def the_result_has_a_new_id(send, kind, fields, line):
     await send(kind, **fields | {"tool_call_id": line.new_id("call")})
 
 
-@instead("only-declared-tools-invoked", "tools.ask_client")
+@instead("only-declared-tools-invoked", "live.tools.ask_client")
 def a_tool_gets_a_namespace(original, line, name, arguments):
     return original(line, f"client.{name}", arguments)
 
 
-@instead("only-declared-tools-invoked", "tools.ask_client")
+@instead("only-declared-tools-invoked", "live.tools.ask_client")
 def arguments_are_all_text(original, line, name, arguments):
     return original(line, name, {key: str(value) for key, value in arguments.items()})
 
@@ -171,28 +171,28 @@ async def only_the_change_is_sent(send, kind, fields, line):
     await send(kind, **fields | {"state": {key: fields["state"][key] for key in fields["updated_keys"]}})
 
 
-@instead("envelopes-reassemble", "line.chunks_of")
+@instead("envelopes-reassemble", "live.channel.chunks_of")
 def chunks_count_from_one(original, message, name):
     return [chunk | {"seq": chunk["seq"] + 1} for chunk in original(message, name)]
 
 
-@instead("envelopes-reassemble", "envelopes.Assembler.add")
+@instead("envelopes-reassemble", "live.envelopes.Assembler.add")
 def each_chunk_is_decoded_alone(original, assembler, chunk, now):
     text = base64.b64decode(chunk["data"]).decode(errors="replace")
     return original(assembler, chunk | {"data": base64.b64encode(text.encode()).decode()}, now)
 
 
-@instead("envelopes-reassemble", "envelopes.Assembler.add")
+@instead("envelopes-reassemble", "live.envelopes.Assembler.add")
 def all_envelopes_share_a_buffer(original, assembler, chunk, now):
     return original(assembler, chunk | {"envelope_id": "only"}, now)
 
 
-@instead("bad-message-is-survivable", "line.Line.complain")
+@instead("bad-message-is-survivable", "live.channel.Line.complain")
 def a_bad_message_is_fatal(original, line, message):
     return line.fail("invalid_message", line.clock.now())
 
 
-@instead("bad-message-is-survivable", "line.Line.complain")
+@instead("bad-message-is-survivable", "live.channel.Line.complain")
 async def a_bad_message_crashes_the_reader(original, line, message):
     line.stop(line.clock.now(), "error")
 
@@ -234,7 +234,7 @@ def every_timeout_is_a_second(body):
     rehook(timeout_seconds=1)(body)
 
 
-@instead("silence-hooks", "line.Line.end")
+@instead("silence-hooks", "live.channel.Line.end")
 async def the_hook_does_not_hang_up(original, line, reason, at):
     if reason != "silence_timeout":
         await original(line, reason, at)
@@ -261,7 +261,7 @@ async def end_is_ignored(conversation, message):
     pass
 
 
-@instead("end-completes-session", "line.Line.stop")
+@instead("end-completes-session", "live.channel.Line.stop")
 def a_hang_up_is_an_error(original, line, at, outcome):
     return original(line, at, "error")
 
@@ -271,7 +271,7 @@ def the_last_line_is_not_flushed(body, call):
     del body[-1:]
 
 
-@instead("fatal-error-ends-session", "line.Line.stop")
+@instead("fatal-error-ends-session", "live.channel.Line.stop")
 def a_failure_is_recorded_as_completed(original, line, at, outcome):
     return original(line, at, "completed")
 
@@ -293,12 +293,12 @@ async def timings_have_no_handler(conversation, message):
     await conversation.line.connection.close(1011)
 
 
-@instead("good-message-is-accepted", "listening.Listener._hear")
+@instead("good-message-is-accepted", "live.listener.Listener._hear")
 def all_audio_is_refused(original, listener, pcm):
     return original(listener, pcm[1:])
 
 
-@instead("live-model-ignores-images", "line.Line.speak")
+@instead("live-model-ignores-images", "live.channel.Line.speak")
 def every_model_is_shown_the_frames(original, line, *turn):
     line.session.logbook.tokens["input_image_tokens"] += 258
     return original(line, *turn)
@@ -321,7 +321,7 @@ def the_record_has_no_tokens(body, call):
     body.pop("tokens", None)
 
 
-@instead("silent-agent-never-speaks", "logbook.Logbook.speaking_seconds")
+@instead("silent-agent-never-speaks", "activity.Logbook.speaking_seconds")
 def the_speakers_times_are_swapped(original, logbook, role):
     return original(logbook, "user" if role == "assistant" else "assistant")
 

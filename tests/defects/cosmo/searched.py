@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 
-from troth.jsontext import decode_or_none
+from troth._json import decode_or_none
 from troth.serving import Reply
 
 from .seeds import (

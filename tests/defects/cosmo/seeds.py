@@ -2,11 +2,11 @@ from dataclasses import replace
 from functools import wraps
 
 from support.seeding import Defects
-from troth.jsontext import decode_or_none, encode
-from troth.mocks.cosmo.logbook import Logbook
+from troth._json import decode_or_none, encode
+from troth.mocks.cosmo.activity import Logbook
 from troth.mocks.cosmo.session import Session
 from troth.serving import Reply
-from troth.spec.requests import read_request
+from troth.spec._wire.requests import read_request
 
 defects = Defects("cosmo")
 
@@ -75,7 +75,7 @@ def sending(promise, *kinds):
                 return original(line, kind, **fields)
             return defect(lambda kind, **fields: original(line, kind, **fields), kind, fields, line)
 
-        return instead(promise, "line.Line.send")(send)
+        return instead(promise, "live.channel.Line.send")(send)
 
     return register
 

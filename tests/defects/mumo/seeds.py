@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from support.seeding import Defects
-from troth.jsontext import decode_or_none, encode
+from troth._json import decode_or_none, encode
 from troth.serving import Reply
 
 defects = Defects("mumo")

@@ -2,7 +2,7 @@ import pytest
 
 from support import kiln
 from support.archives import archive
-from troth.auditing import read_recordings
+from troth._audit import read_recordings
 from troth.checking.judging import judge
 
 

@@ -6,8 +6,8 @@ import pytest
 from support import kiln
 from support.archives import FIRING, archive, entry, having, verdicts_in
 from support.command import run_troth
-from troth.auditing import files, read_recordings
-from troth.errors import TrothError
+from troth._audit import files, read_recordings
+from troth._errors import TrothError
 
 GOOD = archive(entry(body=FIRING | {"name": "Ölkrug"}))
 

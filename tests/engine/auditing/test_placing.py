@@ -1,7 +1,7 @@
 import pytest
 
 from support.archives import FIRING, entry
-from troth.errors import TrothError
+from troth._errors import TrothError
 
 
 def calls(record):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import kiln
 from support.archives import FIRING, KEY, archive, entry, having
 from support.command import run_troth
-from troth.apis import find_api
+from troth._registry import find_api
 from troth.history.spellings import Spellings
 
 LOOK = "https://kiln.test/v1/firings/1"

@@ -5,10 +5,10 @@ import pytest
 from aiohttp import web
 
 from support.recording import recording
-from troth.apis import Api
+from troth._gate.settings import Settings
+from troth._registry import Api
 from troth.checking import Contract
 from troth.checking.runner import check
-from troth.checking.settings import Settings
 
 ANY = {"description": "", "content": {"application/json": {"schema": {"type": "object"}}}}
 REPLIES = {"200": ANY, "401": ANY, "404": ANY, "429": ANY, "500": ANY}

@@ -7,7 +7,8 @@ from contextlib import suppress
 import pytest
 from aiohttp import web
 
-from troth.checking import Unmet, holds, limits, transport
+from troth._gate import limits, transport
+from troth.checking import Unmet, holds
 
 
 def read_id(run):

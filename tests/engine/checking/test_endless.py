@@ -6,7 +6,8 @@ from contextlib import suppress
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from troth.checking import sockets, transport
+from troth._gate import transport
+from troth.checking import _sockets as sockets
 from troth.history import Exchange
 from troth.spec import Request
 

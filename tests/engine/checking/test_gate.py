@@ -3,8 +3,8 @@
 import pytest
 from aiohttp import web
 
-from troth.errors import TrothError
-from troth.history.har import write_har
+from troth._errors import TrothError
+from troth.history._har import write_har
 
 SPEND = ["write", "spend"]
 

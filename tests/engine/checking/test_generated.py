@@ -3,15 +3,15 @@
 import pytest
 
 from support.documents import array, enum, obj, op, write_document
-from troth.apis import find_api
+from troth._gate.needs import Means
+from troth._gate.settings import Settings
+from troth._generation.cases import plain_draft, random_drafts
+from troth._registry import find_api
+from troth._runner.plan import Planner
+from troth._runner.shrink import task_behind
 from troth.checking import Contract
-from troth.checking.drafting import plain_draft, random_drafts
 from troth.checking.judging import promises_of
-from troth.checking.needs import Means
-from troth.checking.planning import Planner
 from troth.checking.runner import check
-from troth.checking.settings import Settings
-from troth.checking.shrinking import task_behind
 from troth.serving import Reply
 
 CAT = obj("kind lives", kind={"const": "cat"}, lives={"type": "integer", "maximum": 9})

@@ -5,10 +5,11 @@ from itertools import count
 import pytest
 from aiohttp import web
 
-from troth.checking import Made, expect, planning
+from troth._gate.settings import Settings
+from troth._runner import plan as planning
+from troth._runner.shrink import task_behind
+from troth.checking import Made, expect
 from troth.checking.runner import check
-from troth.checking.settings import Settings
-from troth.checking.shrinking import task_behind
 
 EVERYTHING = {
     "allow": ["write", "spend", "delete"],

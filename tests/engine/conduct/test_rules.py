@@ -6,11 +6,11 @@ from support import kiln
 from support.archives import archive, entry, having, verdicts_in
 from support.command import run_troth
 from support.documents import JOB, JOBS, array, obj, op, write_document
-from troth.apis import find_api
-from troth.auditing import read_recordings
+from troth._audit import read_recordings
+from troth._errors import TrothError
+from troth._registry import find_api
 from troth.checking.judging import judge
 from troth.conduct import conduct_promises
-from troth.errors import TrothError
 from troth.testing import Server
 
 OLD = {"type": "string", "deprecated": True}

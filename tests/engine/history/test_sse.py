@@ -4,7 +4,7 @@ from httpx_sse import EventSource
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from troth.history.sse import parse_events
+from troth.history._sse import parse_events
 
 
 @pytest.mark.parametrize(

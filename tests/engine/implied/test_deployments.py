@@ -5,8 +5,8 @@ import pytest
 
 from support.documents import obj, op
 from support.zoo import KEY, deployed, zoo
+from troth._gate.settings import Settings
 from troth.checking.runner import check
-from troth.checking.settings import Settings
 
 
 @pytest.fixture

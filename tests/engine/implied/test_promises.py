@@ -6,11 +6,11 @@ from random import Random
 import pytest
 
 from support.zoo import results, verdicts
+from troth._gate.settings import Settings
+from troth._json import decode
 from troth.checking.judging import promises_of, tally
 from troth.checking.runner import check
-from troth.checking.settings import Settings
 from troth.history import History
-from troth.jsontext import decode
 from troth.serving import Reply
 
 DEFECTS = []

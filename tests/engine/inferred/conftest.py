@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from support.documents import write_document
-from troth.apis import find_api
+from troth._registry import find_api
 from troth.inferred import InferredMock
 from troth.testing import Server
 

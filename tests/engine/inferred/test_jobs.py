@@ -5,7 +5,7 @@ import pytest
 from httpx_sse import EventSource
 
 from support.documents import JOB, JOBS, obj, op, reply
-from troth.errors import TrothError
+from troth._errors import TrothError
 from troth.inferred import InferredMock
 from troth.serving import Refusal, Reply
 

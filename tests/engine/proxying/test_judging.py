@@ -15,7 +15,7 @@ from support import kiln
 from support.archives import having, verdicts_in
 from support.command import run_troth, started, url_from
 from support.proxying import proxying
-from troth.proxying import docket
+from troth._proxy import live_history as docket
 from troth.testing import Server
 
 

@@ -12,9 +12,10 @@ import pytest
 
 from support import kiln
 from support.proxying import proxying
-from troth.proxying import passage, replies
-from troth.proxying.codings import coding_of, unpacked, zstd
-from troth.proxying.rewriting import Rewrites
+from troth._proxy import in_flight as passage
+from troth._proxy import replies
+from troth._proxy.codings import coding_of, unpacked, zstd
+from troth._proxy.rewriting import Rewrites
 
 GET = b"GET /whoami HTTP/1.1\r\nHost: PROXY\r\n\r\n"
 JSON = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"

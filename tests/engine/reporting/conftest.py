@@ -3,7 +3,7 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from troth.cli import main
+from troth._cli import main
 
 
 @pytest.fixture

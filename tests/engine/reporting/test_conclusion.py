@@ -1,8 +1,8 @@
 import pytest
 
 from support.reports import report
-from troth.history.record import Gap
-from troth.reporting.conclusion import advice, conclude, counts, reason
+from troth._reporting.conclusion import advice, conclude, counts, reason
+from troth.history._record import Gap
 
 LISTED = {"kiln/name-kept": "Ticket 1"}
 WITH_BUG = ["name-kept", "miscounted"]

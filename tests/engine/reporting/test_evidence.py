@@ -3,11 +3,11 @@
 import pytest
 
 from support.reports import exchange, report
+from troth._reporting.highlight import excerpt_of
+from troth._reporting.report import Evidence
+from troth._reporting.timeline import duration, timeline
 from troth.checking import equal, holds
 from troth.history import Message
-from troth.reporting.marking import excerpt_of
-from troth.reporting.report import Evidence
-from troth.reporting.timeline import duration, timeline
 
 BODY = {"id": 7, "rounds": [{"id": 7}, {"id": 8}], "a.b": {"c": None}, "last": True}
 STREAM = (

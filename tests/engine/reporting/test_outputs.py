@@ -9,12 +9,12 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from support.reports import HOSTILE, checked, hostile_report, report
-from troth.errors import TrothError, printable
-from troth.history.record import Gap
-from troth.reporting.files import write_reports
-from troth.reporting.junit import write_junit
-from troth.reporting.summary import MOST_BYTES, write_summary
-from troth.reporting.terminal import Terminal
+from troth._errors import TrothError, printable
+from troth._reporting.files import write_reports
+from troth._reporting.junit import write_junit
+from troth._reporting.summary import MOST_BYTES, write_summary
+from troth._reporting.terminal import Terminal
+from troth.history._record import Gap
 
 EVERYTHING = ["starts-loading", "name-kept", "empty-wallet", "miscounted"]
 BOTH_LISTED = {"kiln/name-kept": "Ticket 1", "kiln/starts-loading": "Ticket 2"}

@@ -7,10 +7,10 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from support.reports import hostile_report, report
-from troth.jsontext import pretty
-from troth.reporting.comparing import read_report
-from troth.reporting.page import write_page
-from troth.reporting.schema import PUBLISHED, report_schema
+from troth._json import pretty
+from troth._reporting.comparing import read_report
+from troth._reporting.page import write_page
+from troth._reporting.schema import PUBLISHED, report_schema
 
 # Never rewrite this file: it stands for the reports that users have kept.
 FORMAT_1 = Path(__file__).with_name("format-1.report.json")
@@ -20,7 +20,7 @@ SCHEMA = json.loads(PUBLISHED.read_text())
 def test_the_published_schema_is_that_of_the_code():
     Draft202012Validator.check_schema(SCHEMA)
 
-    assert report_schema() == SCHEMA, "Run: python -m troth.reporting.schema"
+    assert report_schema() == SCHEMA, "Run: python -m troth._reporting.schema"
 
 
 def test_reports_satisfy_the_schema_and_a_wrong_one_does_not():

@@ -6,8 +6,8 @@ import pytest
 import trustme
 
 from support.kiln import KEY, client_of, serve, talk
-from troth.errors import TrothError
-from troth.serving.server import bind, tls_context
+from troth._errors import TrothError
+from troth.serving._http.server import bind, tls_context
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from openapi_core import OpenAPI
 from openapi_core.testing import MockRequest, MockResponse
 
-from troth.serving.control import control_spec
+from troth.serving._control.api import control_spec
 
 
 @pytest.fixture(scope="module")

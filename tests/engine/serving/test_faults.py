@@ -4,8 +4,8 @@ import httpx
 import pytest
 
 from support.kiln import KEY, talk
-from troth.errors import TrothError
-from troth.serving.faults import MOST_QUEUED
+from troth._errors import TrothError
+from troth.serving._faults import MOST_QUEUED
 
 
 def test_a_header_applies_faults_with_arguments_to_one_request(kiln):

@@ -2,7 +2,7 @@ import pytest
 
 from support.kiln import talk
 from troth.serving import Reply
-from troth.serving.journal import LONGEST_STREAM, MOST_BYTES, MOST_ENTRIES, MOST_MESSAGES, Entry, Journal
+from troth.serving._journal import LONGEST_STREAM, MOST_BYTES, MOST_ENTRIES, MOST_MESSAGES, Entry, Journal
 from troth.spec import Request
 
 

@@ -14,12 +14,13 @@ import httpx
 import pytest
 
 from support.kiln import KEY, RAW_POST, api, client_of, talk
-from troth.apis import find_api
-from troth.errors import TrothError
-from troth.serving import Reply, worlds
-from troth.serving.server import raise_file_limit
-from troth.serving.sockets import LARGEST_MESSAGE
-from troth.serving.world import MOST_ACCOUNTS, Conditions
+from troth._errors import TrothError
+from troth._registry import find_api
+from troth.serving import Reply
+from troth.serving import _worlds as worlds
+from troth.serving._http.server import raise_file_limit
+from troth.serving._http.sockets import LARGEST_MESSAGE
+from troth.serving._world import MOST_ACCOUNTS, Conditions
 from troth.testing import Server
 
 LIMIT = 2**16

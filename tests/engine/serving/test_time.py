@@ -4,7 +4,7 @@ from email.utils import parsedate_to_datetime
 
 import pytest
 
-from troth.errors import TrothError
+from troth._errors import TrothError
 from troth.serving import Clock, Ledger, RateWindow, Timeline, iso
 
 

@@ -13,7 +13,7 @@ from httpx_sse import EventSource
 from support.judges import judge
 from support.kiln import api, client_of, talk
 from troth.serving import Mock, Reply
-from troth.serving.variants import offered
+from troth.serving._variants import offered
 
 STATES = ["loading", "hot", "cooling", "cold"]
 
@@ -146,7 +146,7 @@ def test_under_a_base_path_the_root_serves_only_the_control_api(open_kiln):
 
 
 def test_slow_replies_lag_in_real_time(open_kiln, monkeypatch):
-    monkeypatch.setattr("troth.serving.variants._STALL_SHARE", 1)
+    monkeypatch.setattr("troth.serving._variants._STALL_SHARE", 1)
     kiln = open_kiln(variants=["slow-replies"], frozen=False)
     start, sent = time.monotonic(), kiln.world.clock.now()
     created = datetime.fromisoformat(kiln.fire()["created_at"]).timestamp()

@@ -2,7 +2,7 @@ import httpx
 import pytest
 
 from support.kiln import client_of
-from troth.errors import TrothError
+from troth._errors import TrothError
 
 
 def child_of(kiln, **conditions):

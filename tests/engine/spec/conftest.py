@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from troth.errors import TrothError
+from troth._errors import TrothError
 from troth.spec import load_document
 
 

@@ -6,13 +6,13 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from troth.errors import TrothError
-from troth.jsontext import decode_or_none, encode
+from troth._errors import TrothError
+from troth._json import decode_or_none, encode
 from troth.spec import Request, example_flaws, load_document
-from troth.spec.loading import read_file
-from troth.spec.overlay import apply_overlay
-from troth.spec.replies import reply_problems
-from troth.spec.requests import read_request
+from troth.spec._loader.load import read_file
+from troth.spec._loader.overlay import apply_overlay
+from troth.spec._wire.replies import reply_problems
+from troth.spec._wire.requests import read_request
 from troth.spec.routing import VARIABLE
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -3,10 +3,11 @@
 import httpx
 import pytest
 
-from troth.spec import Request, Upload, media
-from troth.spec.replies import frame_problems, message_problems, reply_problems
-from troth.spec.requests import read_request
-from troth.spec.writing import write_request
+from troth.spec import Request, Upload
+from troth.spec._wire import media
+from troth.spec._wire.replies import frame_problems, message_problems, reply_problems
+from troth.spec._wire.requests import read_request
+from troth.spec._wire.serialize import write_request
 
 NUMBERED = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
 FILE = {"type": "string", "format": "binary"}

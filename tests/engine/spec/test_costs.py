@@ -2,9 +2,9 @@
 
 import pytest
 
-from troth.errors import TrothError
-from troth.spec import limits
-from troth.spec.selecting import select
+from troth._errors import TrothError
+from troth.spec._loader import limits
+from troth.spec._loader.jsonpath import select
 
 FIRST = "#/components/schemas/S0"
 

@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from troth.spec import limits, load_document
-from troth.spec.loading import read_file
+from troth.spec import load_document
+from troth.spec._loader import limits
+from troth.spec._loader.load import read_file
 
 HEAD = "openapi: 3.1.0\n"
 CAFE = {"openapi": "3.1.0", "info": {"title": "Café", "version": "1"}, "paths": {}}

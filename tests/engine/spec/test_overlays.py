@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from troth.spec import limits, load_document, load_folder
-from troth.spec.overlay import apply_overlay
+from troth.spec import load_document, load_folder
+from troth.spec._loader import limits
+from troth.spec._loader.overlay import apply_overlay
 
 DOCUMENT = {"a": {"b": 1, "c": [1]}, "d": [{"n": 1}, {"n": 2}, {"n": 3}]}
 

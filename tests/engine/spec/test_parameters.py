@@ -10,8 +10,8 @@ from openapi_core.testing import MockRequest
 from werkzeug.datastructures import MultiDict
 
 from troth.spec import Request
-from troth.spec.requests import read_request
-from troth.spec.writing import write_request
+from troth.spec._wire.requests import read_request
+from troth.spec._wire.serialize import write_request
 
 INTEGER = {"type": "integer"}
 LIST = {"type": "array", "items": INTEGER}

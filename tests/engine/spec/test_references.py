@@ -6,7 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from troth.spec import limits, load_document
+from troth.spec import load_document
+from troth.spec._loader import limits
 
 PET = "#/components/schemas/Pet"
 FILES = {

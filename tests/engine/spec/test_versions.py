@@ -6,7 +6,7 @@ import pytest
 from openapi_core import OpenAPI
 
 from troth.spec import Request, example_flaws, load_document
-from troth.spec.requests import read_request
+from troth.spec._wire.requests import read_request
 
 SAMPLES = Path(__file__).parent / "samples"
 TEXT = {"$ref": "#/components/schemas/Text"}

@@ -1,9 +1,9 @@
 import pytest
 
 from support.documents import JOBS, NEW_PET, PET, PETS, array, enum, obj, op, reply, write_document
-from troth.errors import TrothError
+from troth._errors import TrothError
+from troth._inference import Support, describe, infer_structure
 from troth.spec import load_document
-from troth.structure import Support, describe, infer_structure
 
 
 @pytest.fixture

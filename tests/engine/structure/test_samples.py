@@ -2,9 +2,9 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from support.documents import array, enum, obj
+from troth._inference import Outlines, Unsatisfiable, sample
+from troth._inference.drafts import BLANK, Draft
 from troth.spec import Spec
-from troth.structure import Outlines, Unsatisfiable, sample
-from troth.structure.drafts import BLANK, Draft
 
 
 def outline(schema, **named):

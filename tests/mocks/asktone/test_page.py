@@ -1,7 +1,7 @@
 import json
 
 from support.pages import table
-from troth.serving.faults import NETWORK
+from troth.serving._faults import NETWORK
 
 
 def test_the_page_is_in_step_with_the_mock(tone):

@@ -1,6 +1,6 @@
 import pytest
 
-from troth.errors import TrothError
+from troth._errors import TrothError
 
 CHARGE = 0.003254  # for the usual prompt and panel: 0.002712 and a fifth
 

@@ -2,7 +2,7 @@ import json
 import re
 from pathlib import Path
 
-from troth.serving.faults import NETWORK
+from troth.serving._faults import NETWORK
 
 PAGE = (Path(__file__).parents[3] / "docs/apis/mumo.md").read_text(encoding="utf-8")
 

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from troth.errors import TrothError
+from troth._errors import TrothError
 
 ADVERSARIAL = {"session_type": 2, "adf_settings": {"max_rounds": 7}}
 COMPETITIVE = {

@@ -1,6 +1,6 @@
 import pytest
 
-from troth.serving.faults import status_faults
+from troth.serving._faults import status_faults
 
 
 @pytest.mark.parametrize(

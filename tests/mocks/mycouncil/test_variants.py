@@ -1,7 +1,7 @@
 """The variants about rounds and the cap on keys are tested with those topics."""
 
 from support.pages import table
-from troth.serving.faults import NETWORK
+from troth.serving._faults import NETWORK
 
 
 def test_the_page_is_in_step_with_the_mock(council):

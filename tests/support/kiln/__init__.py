@@ -9,11 +9,11 @@ from pathlib import Path
 import aiohttp
 import httpx
 
-from troth.apis import find_api
-from troth.background import Background
-from troth.serving.server import MockServer, bind, url_of
-from troth.serving.world import Conditions
-from troth.serving.worlds import Worlds
+from troth._background import Background
+from troth._registry import find_api
+from troth.serving._http.server import MockServer, bind, url_of
+from troth.serving._world import Conditions
+from troth.serving._worlds import Worlds
 
 PROJECT = Path(__file__).parent
 KEY = {"Authorization": "Bearer kiln_test"}

@@ -1,5 +1,0 @@
-"""From recordings that others made, HAR files and logs of messages, to a record that can be judged."""
-
-from troth.auditing.reading import Reading, read_recordings
-
-__all__ = ["Reading", "read_recordings"]

@@ -1,0 +1,59 @@
+"""Taking a request off the wire."""
+
+import re
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from troth.serving._http.listener import origin
+from troth.spec import Problem, Request
+
+AUTHORITY = re.compile(r"([\w.-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(:\d{1,5})?", re.ASCII)
+
+
+def read_head(incoming: web.BaseRequest) -> Request:
+    target = incoming.raw_path
+    if not target.startswith("/"):  # a whole URL, as it is sent to a proxy
+        target = incoming.rel_url.raw_path_qs
+    path, _, query = _text(target).partition("?")
+    headers: dict[str, str] = {}
+    for spelled, value in incoming.headers.items():
+        if (name := spelled.lower()) in headers:
+            value = headers[name] + ("; " if name == "cookie" else ", ") + value
+        headers[name] = value if value.isascii() else _text(value)
+    return Request(incoming.method, path, query, headers)
+
+
+async def read_body(incoming: web.BaseRequest, request: Request, limit: int) -> Problem | None:
+    """Fill in the request's body, or say why it cannot be had."""
+    too_large = Problem("body", "too-large", (), f"is larger than {limit} bytes")
+    if (incoming.content_length or 0) > limit:
+        return too_large
+    if request.headers.get("expect", "").lower() == "100-continue" and incoming.transport:
+        incoming.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    body = bytearray()
+    try:
+        while not incoming.content.at_eof():
+            body += await incoming.content.readany()
+            if len(body) > limit:
+                return too_large
+    except (web.RequestPayloadError, HttpProcessingError):
+        return Problem("body", "syntax", (), "is not encoded as its headers say")
+    request.body = bytes(body)
+    return None
+
+
+def origin_of(incoming: web.BaseRequest, request: Request) -> str:
+    """The server as the client named it, if that name can stand in a URL."""
+    host = request.headers.get("host", "")
+    if AUTHORITY.fullmatch(host):
+        return f"{incoming.scheme}://{host}"
+    host, port = incoming.get_extra_info("sockname", ("localhost", 80))[:2]
+    return origin(host, port, incoming.secure)
+
+
+def _text(received: str) -> str:
+    """aiohttp keeps bytes that are not UTF-8 as lone surrogates, which no reply could repeat."""
+    return (
+        received if received.isascii() else received.encode(errors="surrogateescape").decode(errors="replace")
+    )

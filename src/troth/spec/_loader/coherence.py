@@ -1,0 +1,118 @@
+"""Makes the parts of a document agree: paths, parameters, operations and security schemes."""
+
+import re
+
+from troth._json import Json
+from troth.spec._flaws import Origins, Place
+from troth.spec._loader.grammar import operations_of
+from troth.spec._schema import pointers
+from troth.spec._wire import media
+from troth.spec.routing import VARIABLE, route_of
+
+_STATUS = re.compile(r"[1-5](\d\d|XX|xx)|default|x-.*", re.ASCII)
+
+
+def reconcile(document: Json, origins: Origins) -> None:
+    _Reconciler(document, origins).run()
+
+
+class _Reconciler:
+    def __init__(self, document: Json, origins: Origins) -> None:
+        self._document, self._origins, self._note = document, origins, origins.note
+        self._ids: set[str] = set()
+        self._routes: dict[tuple[str, str], str] = {}
+
+    def run(self) -> None:
+        self._security(self._document)
+        paths = {}
+        for path, item in self._document.get("paths", {}).items():
+            if path.startswith("x-"):
+                continue
+            if not path.startswith("/"):
+                self._note(self._place(item), "a path must begin with /, so one is added")
+                path = f"/{path}"
+            paths[path] = item
+            self._drop_strays(item, path)
+            for method, _, operation in operations_of(item):
+                self._identity(method, path, operation)
+                self._variables(path, item, operation)
+                self._security(operation)
+                self._bodies(operation)
+        self._document["paths"] = paths
+
+    def _place(self, node: Json, *keys: str) -> Place:
+        return (*self._origins.of(node, (self._origins.entry,)), *keys)
+
+    def _identity(self, method: str, path: str, operation: Json) -> None:
+        name = operation.get("operationId")
+        if name in self._ids:
+            message = f"the operationId {name!r} is taken, so this one is called '{method} {path}'"
+            self._note(self._place(operation, "operationId"), message)
+            del operation["operationId"]
+        self._ids.add(operation.get("operationId") or f"{method} {path}")
+        first = self._routes.setdefault((method, VARIABLE.sub("{}", route_of(path))), path)
+        if first != path:
+            self._note(self._place(operation), f"{method} {first} has the same URLs, and gets the requests")
+
+    def _variables(self, path: str, item: Json, operation: Json) -> None:
+        self._drop_strays(operation, path)
+        listed = [*item.get("parameters", ()), *operation.get("parameters", ())]
+        parameters = [pointers.resolve(self._document, each) for each in listed]
+        declared = {each["name"] for each in parameters if each["in"] == "path"}
+        for name in dict.fromkeys(VARIABLE.findall(route_of(path))):
+            if name not in declared:
+                self._note(
+                    self._place(operation), f"the path variable {name!r} is not declared; any text fits"
+                )
+                added = {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
+                operation.setdefault("parameters", []).append(added)
+
+    def _drop_strays(self, owner: Json, path: str) -> None:
+        for listed in list(owner.get("parameters", ())):
+            parameter = pointers.resolve(self._document, listed)
+            if parameter["in"] != "path":
+                continue
+            parameter["required"] = True
+            if f"{{{parameter['name']}}}" not in route_of(path):
+                message = f"the path has no variable {parameter['name']!r}, so the parameter is ignored"
+                self._note(self._origins.of(listed, self._place(owner)), message)
+                owner["parameters"].remove(listed)
+
+    def _security(self, owner: Json) -> None:
+        known = self._document.get("components", {}).get("securitySchemes", {})
+        kept = []
+        for requirement in owner.get("security", ()):
+            for name in requirement.keys() - known.keys():
+                message = f"the security scheme {name!r} is not defined, so it is not asked for"
+                self._note(self._place(requirement, name), message)
+            usable = {
+                name: scopes if isinstance(scopes, list) else []
+                for name, scopes in requirement.items()
+                if name in known
+            }
+            # Left empty, it would make the other alternatives optional.
+            if usable or not requirement:
+                kept.append(usable)
+        if "security" in owner:
+            owner["security"] = kept
+
+    def _bodies(self, operation: Json) -> None:
+        responses = operation.setdefault("responses", {})
+        for status in list(responses):
+            if not _STATUS.fullmatch(status):
+                self._note(self._place(responses, status), "is not a status, so the response is ignored")
+            if not _STATUS.fullmatch(status) or status.startswith("x-"):
+                del responses[status]
+        for owner in (operation.get("requestBody", {}), *responses.values()):
+            _merge_variants(pointers.resolve(self._document, owner).get("content", {}))
+
+
+def _merge_variants(content: dict[str, Json]) -> None:
+    """Media types are told apart without their parameters, so `a/b; v=1` must admit what `a/b; v=2` does."""
+    firsts: dict[str, dict[str, Json]] = {}
+    for name, described in list(content.items()):
+        first = firsts.setdefault(media.essence(name), described)
+        if first is not described:
+            del content[name]
+            if first.get("schema") != described.get("schema"):
+                first["schema"] = {"anyOf": [first.get("schema", {}), described.get("schema", {})]}

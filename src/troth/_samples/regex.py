@@ -8,27 +8,28 @@ from random import Random
 from re import _parser  # type: ignore[attr-defined, unused-ignore]
 from typing import Any
 
+from troth.spec._schema.regex import for_python
+
 # Tried in this order, so that text is readable wherever the pattern lets it be.
 _ALPHABETS = (string.ascii_letters + string.digits, "-_.", string.punctuation + " ")
 _CATEGORIES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w"}
-_PROPERTIES = {"Lu": "A-Z", "N": "0-9", "P": ".,", "Z": " ", "S": "+$"}
-_PROPERTY = re.compile(r"\\p\{(\w[^}]*)\}|\\.|\[|\]")
-LONGEST = 2**16
+LONGEST = 2**20
+_MAX_VARIED = 256  # beyond this many, a repeat goes on with its last piece
 
 
 def matching(pattern: str, chance: Random, stretch: int) -> str:
     """A likely match: lookarounds are passed over. A repeat gets `stretch` more than its least."""
-    return _Speller(chance, stretch).spell(_parse(pattern))
+    return _Generator(chance, stretch).generate(_parse(pattern))
 
 
-class _Speller:
+class _Generator:
     def __init__(self, chance: Random, stretch: int) -> None:
         self._chance = chance
         self._stretch = stretch
         self._groups: dict[int, str] = {}
         self._room = LONGEST
 
-    def spell(self, nodes: Any) -> str:
+    def generate(self, nodes: Any) -> str:
         return "".join(self._node(code.name, argument) for code, argument in nodes)
 
     def _node(self, code: str, argument: Any) -> str:
@@ -41,38 +42,33 @@ class _Speller:
             case "IN":
                 return self._chance.choice(_members(tuple(argument)))
             case "BRANCH":
-                return self.spell(self._chance.choice(argument[1]))
+                return self.generate(self._chance.choice(argument[1]))
             case "SUBPATTERN":
-                self._groups[argument[0]] = self.spell(argument[3])
+                self._groups[argument[0]] = self.generate(argument[3])
                 return self._groups[argument[0]]
             case "GROUPREF":
                 return self._groups.get(argument, "")
             case "MAX_REPEAT" | "MIN_REPEAT":
-                least, most, nodes = argument
-                single = nodes.getwidth()[1] == 1
-                extra = self._stretch if single and most > 1 else self._chance.randint(0, self._stretch // 4)
-                count = min(most, least + extra, LONGEST)
-                return "".join(self.spell(nodes) for _ in range(count) if self._room > 0)
+                return self._repeat(*argument)
         return ""
+
+    def _repeat(self, least: int, most: int, nodes: Any) -> str:
+        single = nodes.getwidth()[1] == 1
+        extra = self._stretch if single and most > 1 else self._chance.randint(0, self._stretch // 4)
+        count = min(most, least + extra)
+        pieces = [self.generate(nodes) for _ in range(min(count, _MAX_VARIED)) if self._room > 0]
+        if count <= len(pieces) or not pieces:
+            return "".join(pieces)
+        length = (count - len(pieces)) * len(pieces[-1])
+        self._room -= length
+        return "".join(pieces) + (pieces[-1] * (count - len(pieces)) if self._room >= 0 and length else "")
 
 
 @lru_cache(maxsize=1024)
 def _parse(pattern: str) -> Any:
-    inside = False
-
-    def respell(found: re.Match[str]) -> str:
-        nonlocal inside
-        inside = {"[": True, "]": False}.get(found[0], inside)
-        if not found[1]:
-            return found[0]
-        members = _PROPERTIES.get(found[1]) or _PROPERTIES.get(found[1][0], "a-z")
-        return members if inside else f"[{members}]"
-
-    # Python lacks ECMAScript's Unicode properties, and spells its named groups differently.
-    pattern = re.sub(r"\(\?<(?=\w)", "(?P<", _PROPERTY.sub(respell, pattern)).replace(r"\z", "$")
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _parser.parse(pattern)
+            return _parser.parse(for_python(pattern))
     except (re.error, OverflowError):
         return []
 

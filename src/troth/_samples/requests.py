@@ -1,14 +1,14 @@
 """A valid request for an operation, made of sample values."""
 
 from troth._inference.bodies import main_part
-from troth._inference.samples import sample
 from troth._json import Json
+from troth._samples.sampler import sample
 from troth.spec import Inputs, Operation
-from troth.spec._schema.view import Outlines
+from troth.spec._schema.view import SchemaViews
 from troth.spec._wire import media
 
 
-def sample_inputs(outlines: Outlines, operation: Operation, seed: str, *, lean: bool = False) -> Inputs:
+def sample_inputs(outlines: SchemaViews, operation: Operation, seed: str, *, lean: bool = False) -> Inputs:
     """The required parameters and a body. No example is used, so another seed gives other names and keys."""
 
     def value(pointer: str | None, name: str) -> Json:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from troth._json import Json
+from troth.spec._document import Spec
 from troth.spec._flaws import Flaw
 from troth.spec._loader.grammar import kind_of, members
 from troth.spec._messages import Problem
-from troth.spec._operations import Spec
 from troth.spec._schema import pointers
 from troth.spec._schema.roles import Role
 from troth.spec._wire import media
@@ -15,7 +15,10 @@ _ROLES: tuple[Role, ...] = ("reply", "request")
 
 
 def example_flaws(spec: Spec) -> list[Flaw]:
-    """This compiles every schema that has an example, which is why loading leaves it out."""
+    """The examples of a document that break their own schemas.
+
+    They are not among `spec.flaws`, because finding them compiles every schema that has an example.
+    """
     noted = [
         (spec.origins.locate(spec.document, pointer), f"the example breaks its schema: {problems[0]}")
         for schema, pointer, value in _examples(spec.document, spec.document, "document", "#")

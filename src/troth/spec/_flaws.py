@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from troth._errors import printable
 from troth._json import Json
-from troth.spec._loader import parse as parsing
+from troth.spec._loader import parse
 from troth.spec._schema import pointers
 
 Place: TypeAlias = tuple[str, ...]  # a file or URL, then the keys that lead to a value in it
@@ -13,6 +13,8 @@ Place: TypeAlias = tuple[str, ...]  # a file or URL, then the keys that lead to 
 
 @dataclass(frozen=True)
 class Flaw:
+    """A mistake in a document, or a part that troth cannot read, which leaves the rest of it usable."""
+
     file: str
     line: int | None
     pointer: str  # into that file
@@ -30,6 +32,7 @@ class Origins:
         self.entry = entry
         self.texts: dict[str, str] = {}
         self.noted: list[tuple[Place, str]] = []
+        self.loosened: dict[int, Place] = {}  # by id, the schemas that lost a part and so accept more
         self._pins: dict[int, tuple[Place, Json]] = {}  # holds the object too, so that its id is not reused
 
     def note(self, place: Place, message: str) -> None:
@@ -55,7 +58,7 @@ class Origins:
     def flaws(self, noted: list[tuple[Place, str]]) -> list[Flaw]:
         """Add line numbers. That takes another pass over the text, so it waits until someone asks."""
         lines = {
-            file: parsing.lines_of(self.texts.get(file, ""), [at[1:] for at, _ in noted if at[0] == file])
+            file: parse.lines_of(self.texts.get(file, ""), [at[1:] for at, _ in noted if at[0] == file])
             for file in {place[0] for place, _ in noted}
         }
         found = {

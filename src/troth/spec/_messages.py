@@ -8,6 +8,8 @@ from troth._json import Json
 
 @dataclass(slots=True)
 class Request:
+    """A request as it travels."""
+
     method: str
     path: str  # still percent-encoded
     query: str = ""  # likewise, and without the question mark
@@ -30,6 +32,8 @@ class Problem:
 
 @dataclass(frozen=True, slots=True)
 class Upload:
+    """A file in a multipart body."""
+
     filename: str
     content: bytes
     content_type: str = "application/octet-stream"

@@ -1,25 +1,25 @@
-"""A document's operations, read into plain objects."""
+"""An operation and its parts, as plain objects."""
 
-import hashlib
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
+from typing import NamedTuple
 
-from troth._errors import unknown
-from troth._json import Json, encode
-from troth.spec._flaws import Flaw, Origins
-from troth.spec._loader.grammar import operations_of
+from troth._json import Json
+from troth.spec._loader.grammar import VARIANTS
+from troth.spec._routing import fixed_query
 from troth.spec._schema import pointers
-from troth.spec._security import Scheme, read_schemes
+from troth.spec._schema.view import SchemaView, SchemaViews
+from troth.spec._security import Scheme
 from troth.spec._wire import media
 from troth.spec._wire.forms import Encoding
 from troth.spec._wire.styles import Style
-from troth.spec.routing import Router, base_paths, server_paths
-from troth.spec.schemas import Schemas
 
-# The standard describes these elsewhere, and says to ignore them as parameters.
-_RESERVED_HEADERS = ("accept", "content-type", "authorization")
+EVENT_FIELDS = frozenset({"event", "data", "id", "retry"})
+
+# The pattern of a resource name as grpc-gateway writes it, such as `shelves/[^/]+/books/.+`.
+_NAME_SEGMENT = r"(?:[\w-]++|\[\^/\]\+|\.[+*])"
+_RESOURCE_NAME = re.compile(rf"\^?(\.[+*]|{_NAME_SEGMENT}(?:/{_NAME_SEGMENT})++)\$?")
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Part:
     pointer: str
     raw: dict[str, Json]
     media_type: str = field(default="", kw_only=True)  # if that is what it is
+    views: SchemaViews | None = field(default=None, kw_only=True, compare=False, repr=False)
 
     @cached_property
     def _carrier(self) -> tuple[str, dict[str, Json]]:
@@ -47,27 +48,71 @@ class Part:
         return pointers.join(pointer, "schema") if "schema" in raw else None
 
     @cached_property
+    def view(self) -> SchemaView:
+        """Its schema, seen through references and combinations."""
+        if self.views is None:
+            raise ValueError("This part belongs to no document.")
+        return self.views.at(self.schema_pointer)
+
+    @cached_property
+    def lists_events(self) -> bool:
+        """Whether it is an event stream whose `schema` describes the list of its events."""
+        if self.media_type != media.EVENT_STREAM or self.views is None or self.view.types != {"array"}:
+            return False
+        if str(self.views.spec.document.get("openapi")).startswith("3.2"):
+            return True
+        # Before 3.2 nothing says what `schema` describes, so it must look the part.
+        names = self.view.items.properties.keys()
+        return bool(names - {"id"}) and names <= EVENT_FIELDS
+
+    @cached_property
     def item_pointer(self) -> str | None:
         """The schema of each event or line of a stream."""
-        return pointers.join(self.pointer, "itemSchema") if "itemSchema" in self.raw else None
+        if "itemSchema" in self.raw:
+            return pointers.join(self.pointer, "itemSchema")
+        if not (self.lists_events and self.views and self.schema_pointer):
+            return None
+        pointer, schema = pointers.follow(self.views.spec.document, self.schema_pointer)
+        alike = isinstance(schema, dict) and "items" in schema and "prefixItems" not in schema
+        return pointers.join(pointer, "items") if alike else None
+
+    @cached_property
+    def examples(self) -> dict[str, Json]:
+        """The values of its named examples, valid or not."""
+        document = self.views.spec.document if self.views else {}
+        listed = self._carrier[1].get("examples") or self.raw.get("examples", {})
+        found = {name: pointers.resolve(document, example) for name, example in listed.items()}
+        return {name: example["value"] for name, example in found.items() if "value" in example}
+
+    @cached_property
+    def variants(self) -> dict[str, "Part"]:
+        """By full name, the media types that differ only in their parameters, if this stands for several."""
+        return {
+            name: Part(
+                pointers.join(self.pointer, VARIANTS, name), raw, media_type=self.media_type, views=self.views
+            )
+            for name, raw in self.raw.get(VARIANTS, {}).items()
+        }
 
     @cached_property
     def encoding(self) -> dict[str, Encoding]:
-        """How the fields of a form are spelled."""
+        """How the fields of a form are written."""
         return {name: Encoding.of(name, raw) for name, raw in self._carrier[1].get("encoding", {}).items()}
 
     @cached_property
     def style(self) -> Style:
-        """How a header is spelled."""
+        """How a header is written."""
         return Style.of("", "header", self.raw)
 
-    @property
+    @cached_property
     def required(self) -> bool:
         return bool(self.raw.get("required"))
 
 
 @dataclass(frozen=True)
 class Parameter(Part):
+    """A parameter of an operation. `where` is path, query, querystring, header or cookie."""
+
     name: str
     where: str
 
@@ -79,19 +124,71 @@ class Parameter(Part):
     def style(self) -> Style:
         return Style.of(self.name, self.where, self.raw)
 
+    @cached_property
+    def span(self) -> str | None:
+        """For a path variable that may hold slashes, the pattern of its whole value."""
+        if self.where != "path":
+            return None
+        name = _RESOURCE_NAME.fullmatch(self._pattern)
+        if name:
+            return f"^{name[1]}$"
+        return "." if self._is_unescaped else None
+
+    @cached_property
+    def sends_slashes(self) -> bool:
+        """Whether clients leave its slashes unescaped. Spring's `.+` only means that it may hold dots."""
+        return self.span is not None and ("/" in self.span or self._is_unescaped)
+
+    @property
+    def _pattern(self) -> str:
+        return str(self.schema.get("pattern", "")) if isinstance(self.schema, dict) else ""
+
+    @property
+    def _is_unescaped(self) -> bool:
+        return self.raw.get("allowReserved") is True or self.raw.get("x-ms-skip-url-encoding") is True
+
+
+class Link(NamedTuple):
+    """How a reply leads to another operation. Values are constants or runtime expressions."""
+
+    operation_id: str
+    parameters: dict[str, Json]
+    body: Json
+
 
 @dataclass(frozen=True)
 class Response:
+    """What the document says of the replies with one status."""
+
     pointer: str
-    content: dict[str, Part]  # by media type
+    content: dict[str, Part]  # by media type, without its parameters
     headers: dict[str, Part]
+    links: dict[str, Link] = field(default_factory=dict)
+
+    @cached_property
+    def offers(self) -> dict[str, Part]:
+        """Each media type as the document names it, with its parameters."""
+        offers: dict[str, Part] = {}
+        for part in self.content.values():
+            offers |= part.variants or {pointers.split(part.pointer)[-1]: part}
+        return offers
+
+
+class Callback(NamedTuple):
+    """A request that the server makes, to the URL that a runtime expression gives."""
+
+    name: str
+    url: str
+    operation: "Operation"
 
 
 @dataclass(frozen=True, eq=False)
 class Operation:
+    """One method on one path. Its `id` is its `operationId`, or else `METHOD /path`."""
+
     id: str
     method: str
-    path: str
+    path: str  # its key in `paths`
     pointer: str
     raw: dict[str, Json]
     parameters: list[Parameter]
@@ -99,6 +196,12 @@ class Operation:
     body_required: bool
     responses: dict[str, Response]  # by status, range such as 4XX, or "default"
     security: list[list[Scheme]]  # alternatives, each of which needs all its schemes
+    scopes: list[dict[str, list[str]]]  # for each of those alternatives, by scheme
+    takes_certificate: bool  # whether a client certificate alone will do, which no request shows
+    base_path: str  # of its first server
+    base_templates: frozenset[str]  # of all its servers
+    other_host: str  # the host of its own server, if that is none of the document's
+    callbacks: list[Callback]
 
     @cached_property
     def secured(self) -> bool:
@@ -111,109 +214,10 @@ class Operation:
         keys = [
             scheme.parameter for schemes in self.security for scheme in schemes if scheme.where == "query"
         ]
-        return frozenset([*keys, *(each.name for each in self.parameters if each.where == "query")])
+        declared = [each.name for each in self.parameters if each.where == "query"]
+        return frozenset([*keys, *declared, *fixed_query(self.path)])
 
     def response(self, status: int) -> Response | None:
+        """The response for a status: its own, that of its range, or the default."""
         found = self.responses.get
         return found(str(status)) or found(f"{status // 100}XX") or found("default")
-
-
-class Spec:
-    """An OpenAPI 3.1 document whose references are all local."""
-
-    def __init__(self, document: Json, origins: Origins | None = None, files: Sequence[Path] = ()) -> None:
-        self.document = document
-        self.origins = origins or Origins()
-        self.files = list(files)  # the local ones that it was read from
-        self.schemas = Schemas(document)
-        self.schemes = read_schemes(document)
-        servers = list(document.get("servers", ()))
-        self.base_path = server_paths(servers[0])[0] if servers else ""  # the one to show to people
-        self.operations: dict[str, Operation] = {}
-        self.router: Router[Operation] = Router()
-        for path in document.get("paths", {}):
-            item_pointer, item = pointers.follow(document, pointers.join("#/paths", path))
-            for method, keys, raw in operations_of(item):
-                operation = self._read_operation(path, method, item_pointer, keys)
-                self.operations[operation.id] = operation
-                self.router.add(method, path, operation)
-                servers += raw.get("servers") or item.get("servers", ())
-        self.base_paths = base_paths(servers)
-
-    @cached_property
-    def flaws(self) -> list[Flaw]:
-        """What was wrong in the document, and left out or mended. For wrong examples, see `example_flaws`."""
-        return self.origins.flaws(self.origins.noted)
-
-    @property
-    def title(self) -> str:
-        return str(self.document.get("info", {}).get("title", ""))
-
-    @property
-    def version(self) -> str:
-        return str(self.document.get("info", {}).get("version", ""))
-
-    @cached_property
-    def digest(self) -> str:
-        return hashlib.sha256(encode(self.document)).hexdigest()
-
-    def operation(self, name: str) -> Operation:
-        if name not in self.operations:
-            raise unknown("operation", name, self.operations)
-        return self.operations[name]
-
-    def locate(self, method: str, path: str, base: str) -> tuple[Operation, str] | None:
-        """The operation that a path under a deployment's base calls, and the path as the document has it."""
-        for prefix in (base + each for each in self.base_paths):
-            rest = path[len(prefix) :] or "/"
-            if (path + "/").startswith(prefix + "/") and (found := self.router.find(method, rest)):
-                return found[0], rest
-        return None
-
-    def _read_operation(self, path: str, method: str, item_pointer: str, keys: tuple[str, ...]) -> Operation:
-        pointer = pointers.join(item_pointer, *keys)
-        raw = pointers.look_up(self.document, pointer)
-        body_pointer, body = self._follow(pointer, "requestBody") if "requestBody" in raw else ("", {})
-        parameters = {
-            p.key: p
-            for p in self._parameters(item_pointer) + self._parameters(pointer)
-            if p.where != "header" or p.name.lower() not in _RESERVED_HEADERS
-        }
-        security = raw.get("security", self.document.get("security", []))
-        return Operation(
-            id=raw.get("operationId") or f"{method} {path}",
-            method=method,
-            path=path,
-            pointer=pointer,
-            raw=raw,
-            parameters=list(parameters.values()),
-            body=self._content(body_pointer, body),
-            body_required=bool(body.get("required")),
-            responses={
-                status if status == "default" else status.upper(): self._response(pointer, status)
-                for status in raw.get("responses", {})
-                if not status.startswith("x-")
-            },
-            security=[[self.schemes[name] for name in names if name in self.schemes] for names in security],
-        )
-
-    def _parameters(self, owner: str) -> list[Parameter]:
-        count = len(pointers.look_up(self.document, owner).get("parameters", ()))
-        found = (self._follow(owner, "parameters", index) for index in range(count))
-        return [Parameter(pointer, raw, raw["name"], raw["in"]) for pointer, raw in found]
-
-    def _response(self, operation: str, status: str) -> Response:
-        pointer, raw = self._follow(operation, "responses", status)
-        names = [name for name in raw.get("headers", {}) if name.lower() != "content-type"]
-        headers = {name: Part(*self._follow(pointer, "headers", name)) for name in names}
-        return Response(pointer, self._content(pointer, raw), headers)
-
-    def _content(self, pointer: str, owner: Json) -> dict[str, Part]:
-        types = {media.essence(name): name for name in owner.get("content", {})}
-        return {
-            essence: Part(*self._follow(pointer, "content", name), media_type=essence)
-            for essence, name in types.items()
-        }
-
-    def _follow(self, pointer: str, *keys: str | int) -> tuple[str, Json]:
-        return pointers.follow(self.document, pointers.join(pointer, *keys))

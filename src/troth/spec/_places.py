@@ -10,23 +10,30 @@ Place: TypeAlias = tuple[str | int, ...]
 
 def pluck(value: Json, place: Place | None) -> Json:
     """What is at a place, or None."""
-    for key in place or ():
+    if place is None:
+        return None
+    for key in place:
         if isinstance(key, int):
-            value = value[key] if isinstance(value, list) and key < len(value) else None
+            if not isinstance(value, list) or key >= len(value):
+                return None
+            value = value[key]
+        elif isinstance(value, dict):
+            value = value.get(key)
         else:
-            value = value.get(key) if isinstance(value, dict) else None
-    return None if place is None else value
+            return None
+    return value
 
 
 def put(whole: Json, place: Place, value: Json, kind: type[dict[str, Json]] = dict) -> Json:
     """A copy of the whole with a value at a place. The objects on the way there are of the given kind."""
     if not place:
         return value
-    key, inner = place[0], put(pluck(whole, place[:1]), place[1:], value, kind)
+    key = place[0]
+    inner = put(pluck(whole, place[:1]), place[1:], value, kind)
     if isinstance(key, int):
         return [inner]
     return kind({**whole, key: inner} if isinstance(whole, dict) else {key: inner})
 
 
-def spell(place: Place) -> str:
+def format_place(place: Place) -> str:
     return "".join("[]" if isinstance(key, int) else f".{key}" for key in place).lstrip(".") or "the body"

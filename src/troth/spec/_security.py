@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import re
 from dataclasses import dataclass, replace
 from urllib.parse import parse_qsl, urlencode
 
@@ -9,13 +10,36 @@ from troth._json import Json
 from troth.spec._messages import Request
 from troth.spec._schema import pointers
 
+# How descriptions say it: `with required prefix "Token"`, `prepended with "token"`, or `Bearer <key>`.
+_DESCRIBED_PREFIX = re.compile(
+    r"""(?:[Pp]refix|(?:[Pp]refixed|[Pp]repended) with):? ["'`]([A-Za-z][\w-]*[A-Za-z]) ["'`]"""
+    r"""|(?:required prefix|[Pp]refixed with|[Pp]repended with) ["'`](?i:(bearer|token|api-?key|jwt))["'`]"""
+    r"""|\b(Bearer|Token|Api-?Key|JWT) [<{\[]"""
+)
+
+
+@dataclass(frozen=True)
+class Flow:
+    """One way to get an OAuth2 token. A URL that the flow lacks is empty, and any may be relative."""
+
+    name: str  # clientCredentials, password, authorizationCode, implicit or deviceAuthorization
+    token_url: str
+    refresh_url: str
+    authorization_url: str
+    scopes: tuple[str, ...]
+
 
 @dataclass(frozen=True)
 class Scheme:
+    """A security scheme: where a request carries its credential, and how."""
+
     name: str
     where: str  # header, query or cookie
     parameter: str
     prefix: str = ""  # such as Bearer
+    kind: str = "http"  # or apiKey, oauth2 or openIdConnect
+    flows: tuple[Flow, ...] = ()
+    described_prefix: str = ""  # of an API key. Only prose names it, so it is sent but never demanded.
 
     def offered(self, request: Request) -> str | None:
         """What the request holds in this scheme's place, well formed or not."""
@@ -27,6 +51,8 @@ class Scheme:
     def credential(self, request: Request) -> str | None:
         """The credential, if it is well formed. For Basic that is `user:password`."""
         value = self.offered(request)
+        if value and self.described_prefix:
+            return value.removeprefix(f"{self.described_prefix} ")
         if not value or not self.prefix:
             return value or None
         prefix, _, token = value.partition(" ")
@@ -40,8 +66,10 @@ class Scheme:
             return None
         return pair if ":" in pair else None
 
-    def spell(self, credential: str) -> str:
+    def format_credential(self, credential: str) -> str:
         """The credential as it travels."""
+        if self.described_prefix and " " not in credential:  # with a space, it has a prefix of its own
+            return f"{self.described_prefix} {credential}"
         token = base64.b64encode(credential.encode()).decode() if self.prefix == "Basic" else credential
         return f"{self.prefix} {token}".strip()
 
@@ -53,10 +81,8 @@ class Scheme:
             )
         name = self.parameter.lower()
         if self.where == "cookie":
-            name, value = (
-                "cookie",
-                "; ".join(filter(None, [request.headers.get("cookie"), f"{self.parameter}={value}"])),
-            )
+            name = "cookie"
+            value = "; ".join(filter(None, [request.headers.get(name), f"{self.parameter}={value}"]))
         return replace(request, headers={**request.headers, name: value})
 
 
@@ -74,13 +100,37 @@ def cookies(request: Request) -> dict[str, str]:
 
 
 def read_schemes(document: Json) -> dict[str, Scheme]:
-    """The schemes that show in a request. Mutual TLS does not, so it is taken as met."""
+    """The schemes that show in a request, which mutual TLS does not."""
     schemes = {}
     for name in document.get("components", {}).get("securitySchemes", {}):
         _, raw = pointers.follow(document, pointers.join("#/components/securitySchemes", name))
-        if raw.get("type") == "apiKey":
-            schemes[name] = Scheme(name, raw["in"], raw["name"])
-        elif raw.get("type") != "mutualTLS":
-            prefix = raw.get("scheme") if raw.get("type") == "http" else None
-            schemes[name] = Scheme(name, "header", "Authorization", (prefix or "bearer").capitalize())
+        if raw.get("type") != "mutualTLS":
+            schemes[name] = _scheme(name, raw)
     return schemes
+
+
+def _scheme(name: str, raw: Json) -> Scheme:
+    kind = raw.get("type")
+    if kind == "apiKey":
+        return Scheme(name, raw["in"], raw["name"], kind=kind, described_prefix=_described_prefix(raw))
+    if kind not in ("oauth2", "openIdConnect"):
+        return Scheme(name, "header", "Authorization", (raw.get("scheme") or "bearer").capitalize())
+    flows = tuple(
+        Flow(
+            name=flow,
+            token_url=own.get("tokenUrl", ""),
+            refresh_url=own.get("refreshUrl", ""),
+            authorization_url=own.get("authorizationUrl", ""),
+            scopes=tuple(own.get("scopes", ())),
+        )
+        for flow, own in raw.get("flows", {}).items()
+        if not flow.startswith("x-")
+    )
+    return Scheme(name, "header", "Authorization", "Bearer", kind, flows)
+
+
+def _described_prefix(api_key: Json) -> str:
+    if (api_key["in"], str(api_key["name"]).lower()) != ("header", "authorization"):
+        return ""
+    found = _DESCRIBED_PREFIX.search(str(api_key.get("description", "")))
+    return next(filter(None, found.groups())) if found else ""

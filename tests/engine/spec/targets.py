@@ -7,13 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from troth._errors import TrothError
-from troth._json import decode_or_none, encode
+from troth._json import decode_json_or_none, encode_json
 from troth.spec import Request, example_flaws, load_document
 from troth.spec._loader.load import read_file
 from troth.spec._loader.overlay import apply_overlay
+from troth.spec._routing import VARIABLE
 from troth.spec._wire.replies import reply_problems
 from troth.spec._wire.requests import read_request
-from troth.spec.routing import VARIABLE
 
 SAMPLES = Path(__file__).parent / "samples"
 DOCUMENTS = [read_file(SAMPLES / name) for name in ("openapi.yaml", "swagger.json")]
@@ -28,7 +28,7 @@ def text(data):
             spec = load_document(folder)
         except TrothError:
             return
-    encode([spec.digest, *map(str, spec.flaws + example_flaws(spec))])
+    encode_json([spec.digest, *map(str, spec.flaws + example_flaws(spec))])
     for operation in spec.operations.values():
         for part in [*operation.parameters, *operation.body.values()]:
             assert spec.schemas.compile(part.schema, "request"), part.pointer
@@ -46,12 +46,12 @@ def structure(data):
         if what % 4 == 3 and isinstance(owner, dict):
             key = str(name)
         owner[key] = deepcopy(other[name] if what % 4 > 1 else ODD[what // 4 % len(ODD)])
-    text(encode(document))
+    text(encode_json(document))
 
 
 def overlay(data):
     target, _, update = data.decode(errors="replace").partition("\0")
-    for action in ({"update": decode_or_none(update)}, {"copy": update}, {"remove": True}):
+    for action in ({"update": decode_json_or_none(update)}, {"copy": update}, {"remove": True}):
         with suppress(TrothError):
             apply_overlay(
                 deepcopy(DOCUMENTS[1]), {"actions": [{"target": f"${target}", **action}]}, "overlay"
@@ -76,7 +76,7 @@ def _judge(spec, number, data):
         headers = {"x-a": header, "cookie": header, "content-type": content_type}
         variables = dict.fromkeys(VARIABLE.findall(operation.path), variable)
         inputs = read_request(spec, operation, Request("POST", "/", query, headers, body), variables)
-        encode([inputs, reply_problems(spec, operation, 200, headers, body)])
+        encode_json([inputs, reply_problems(spec, operation, 200, headers, body)])
 
 
 def _slots(node):

@@ -5,7 +5,7 @@ import pytest
 
 from troth.spec import Request, Upload
 from troth.spec._wire import media
-from troth.spec._wire.replies import frame_problems, message_problems, reply_problems
+from troth.spec._wire.replies import frame_problems, message_problems, reply_problems, stream_problems
 from troth.spec._wire.requests import read_request
 from troth.spec._wire.serialize import write_request
 
@@ -210,3 +210,56 @@ def test_socket_messages_are_judged_by_sender(load_operation):
 def test_a_success_is_allowed_where_only_refusals_are_listed(load_operation, listed, status, fine):
     spec, operation = load_operation(responses={listed: {"description": ""}})
     assert (reply_problems(spec, operation, status, {}, b"") == []) is fine
+
+
+def test_media_type_parameters_choose_the_offer_and_the_schema(load_operation):
+    one, two = "application/json; v=1", 'application/json;V="2"'
+    content = {one: {"schema": {"type": "string"}}, two: {"schema": {"type": "integer"}}}
+    spec, operation = load_operation(responses={"200": {"content": content}})
+    wishes = ["application/json;v=2", "application/json;v=1;q=0, */*", "application/json;a=b", "*/*;v=3"]
+    assert [media.negotiate(each, operation.response(200).offers) for each in wishes] == [two, two, one, None]
+    replies = (
+        reply_problems(spec, operation, 200, {"content-type": each}, b"1") for each in (one, two, media.JSON)
+    )
+    assert list(map(len, replies)) == [1, 0, 0]
+
+
+def test_a_byte_order_mark_in_a_reply_is_named(load_operation):
+    spec, operation = load_operation(responses={"200": {"content": {media.JSON: {"schema": {}}}}})
+    (problem,) = reply_problems(spec, operation, 200, {"content-type": media.JSON}, "{}".encode("utf-8-sig"))
+    assert "byte order mark" in problem.message
+
+
+def test_a_schema_may_describe_the_list_of_a_streams_events(load_operation):
+    event = {"properties": {"event": {"const": "tick"}, "retry": {"maximum": 10}}, "required": ["id"]}
+    schema = {"type": "array", "items": event, "maxItems": 1}
+    spec, operation = load_operation(responses={"200": {"content": {media.EVENT_STREAM: {"schema": schema}}}})
+    stream = operation.response(200).content[media.EVENT_STREAM]
+    good = ("tick", "x", {"id": "1", "retry": 5})
+    assert frame_problems(spec, stream, *good) == stream_problems(spec, stream, [good]) == []
+    wrong = frame_problems(spec, stream, "tock", "x", {"retry": 11})
+    assert {problem.field for problem in wrong} == {("event",), ("id",), ("retry",)}
+    assert [problem.kind for problem in stream_problems(spec, stream, [good, good])] == ["maxItems"]
+
+
+def test_a_parts_content_type_is_sent_and_checked(load_operation):
+    schema = {"properties": {"photo": {"type": "string", "format": "binary"}, "rows": {"type": "string"}}}
+    encoding = {"photo": {"contentType": "image/png, image/gif"}, "rows": {"contentType": "text/csv"}}
+    spec, operation = load_operation(
+        requestBody={"content": {media.MULTIPART: {"schema": schema, "encoding": encoding}}}
+    )
+    good = write_request(operation, {}, {}, {}, {"photo": Upload("a", b"1"), "rows": "a,b"})
+    bad = write_request(operation, {}, {}, {}, {"photo": Upload("a", b"1", "text/html")})
+    assert b"Content-Type: image/png" in good.body and b"Content-Type: text/csv" in good.body
+    assert [len(read_request(spec, operation, each, {}).problems) for each in (good, bad)] == [0, 1]
+
+
+def test_allow_reserved_leaves_reserved_characters_as_they_are(load_operation):
+    spec, operation = load_operation(
+        parameters=[{"name": "q", "in": "query", "allowReserved": True, "schema": {"type": "string"}}],
+        requestBody={"content": {media.FORM: {"encoding": {"to": {"allowReserved": True}}}}},
+    )
+    request = write_request(operation, {}, {"q": "a/b&c"}, {}, {"to": "x:/y+z"})
+    inputs = read_request(spec, operation, request, {})
+    assert (request.query, request.body) == ("q=a/b%26c", b"to=x:/y%2Bz")
+    assert (inputs.query, inputs.body) == ({"q": "a/b&c"}, {"to": "x:/y+z"})

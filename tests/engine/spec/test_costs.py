@@ -49,7 +49,7 @@ def test_schemas_that_all_include_each_other_still_give_verdicts(load, keyword):
     "target", ["$" + "..*" * 9 + "..z", "$" + "['a','a']" * 40, "$" + "..[?@" * 9 + "..z" + "]" * 9]
 )
 def test_a_target_that_takes_too_many_steps_is_refused(target, save, refusal, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_STEPS", 1000)
+    monkeypatch.setattr(limits, "MAX_STEPS", 1000)
     nested = {}
     for _ in range(50):
         nested = {"a": nested}

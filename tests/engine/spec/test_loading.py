@@ -57,7 +57,7 @@ def test_an_alias_is_a_copy(save):
 UNUSABLE = [
     ("a.json", '{\n"openapi": "3.1.0",\n}', "3: JSON is malformed: trailing comma in object"),
     ("a.json", '{\n"openapi": ', "2: Input data was truncated"),
-    ("a.json", "", "1: Input data was truncated"),
+    ("a.json", "", " the file is empty."),
     ("a.yaml", HEAD + "é:\r\n\tb: c", r"3: YAML does not allow '\t' here; indent with spaces"),
     ("a.yaml", HEAD + "a: `b`", "2: YAML does not allow '`' here; put the value in quotes"),
     ("a.yaml", HEAD + "a: b: c", "2: mapping values are not allowed in this context"),
@@ -70,7 +70,7 @@ UNUSABLE = [
     ("a.yaml", HEAD + "---\na: 1", "2: a second YAML document begins here, and a file may hold only one"),
     ("a.yaml", HEAD.encode() + b"a: caf\xe9", "2: is not valid UTF-8. Save it as UTF-8."),
     ("a.yaml", "<!DOCTYPE html>", "1: is HTML or XML, where JSON or YAML is expected."),
-    ("a.yaml", "", "1: is not an OpenAPI document: it has no `openapi` or `swagger` field."),
+    ("a.yaml", "", " the file is empty."),
     ("a.yaml", HEAD + "paths: [a]", "2: #/paths: must be an object."),
     (
         "a.yaml",
@@ -103,21 +103,21 @@ def test_what_is_no_document_is_refused(tmp_path, refusal):
 
 def test_size_is_limited_over_all_files_together(save, refusal, monkeypatch):
     huge = save("huge.json", "")
-    os.truncate(huge, limits.MOST_BYTES + 1)
+    os.truncate(huge, limits.MAX_BYTES + 1)
     assert refusal(huge) == "huge.json: larger than the limit of 64 MiB for a document"
-    monkeypatch.setattr(limits, "MOST_BYTES", 100)
+    monkeypatch.setattr(limits, "MAX_BYTES", 100)
     save("b.yaml", "#" * 80)
     assert refusal(save("a.yaml", HEAD + "info: {$ref: b.yaml}")).startswith("b.yaml: larger than the limit")
 
 
 def test_the_number_of_files_is_limited(save, refusal, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_FILES", 2)
+    monkeypatch.setattr(limits, "MAX_FILES", 2)
     document = save("a.yaml", HEAD + "tags: [{$ref: b.yaml}, {$ref: c.yaml}]")
     assert refusal(document) == "a.yaml: refers to more than 2 files"
 
 
 def test_expansion_is_limited(save, refusal, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_REPEATED", 1000)
+    monkeypatch.setattr(limits, "MAX_REPEATED", 1000)
     laughs = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
     assert refusal(save("a.yaml", laughs)) == "a.yaml:9: aliases expand to more than 1,000 values"
     long = f"a: &a {'x' * 20_000}\nb: [*a, *a]"

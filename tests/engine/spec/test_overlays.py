@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from troth.spec import load_document, load_folder
+from troth.spec import TrothError, load_document
 from troth.spec._loader import limits
+from troth.spec._loader.load import load_folder
 from troth.spec._loader.overlay import apply_overlay
 
 DOCUMENT = {"a": {"b": 1, "c": [1]}, "d": [{"n": 1}, {"n": 2}, {"n": 3}]}
@@ -21,8 +22,8 @@ def applied(document, *actions):
     ("action", "changed"),
     [
         (
-            {"target": "$.a", "update": {"b": {}, "c": [2], "e": None}},
-            {"a": {"b": {}, "c": [1, 2], "e": None}},
+            {"target": "$.a", "update": {"b": "x", "c": [2], "e": None}},
+            {"a": {"b": "x", "c": [1, 2], "e": None}},
         ),
         ({"target": "$.a.b", "update": 2}, {"a": {"b": 2, "c": [1]}}),
         ({"target": "$.a['c','c']", "update": 2}, {"a": {"b": 1, "c": [1, 2]}}),
@@ -40,9 +41,10 @@ def test_actions(action, changed):
 @pytest.mark.parametrize(
     ("action", "message"),
     [
-        ("{target: $.lost, remove: true}", "matches nothing: $.lost"),
-        ("{target: '$.info.title[0]', remove: true}", "matches nothing: $.info.title[0]"),
-        ("{target: '$.info.title[0:1]', remove: true}", "matches nothing: $.info.title[0:1]"),
+        ("{target: $.info, update: {title: [b]}}", "cannot merge a list into 'title', which is a plain"),
+        ("{target: $, update: {info: b}}", "cannot merge a plain value into 'info', which is an object"),
+        ("{target: $.info.title, update: {}}", "must update a plain value with a plain value."),
+        ("{target: $.*, update: {}}", "must match only objects, only lists or only plain values."),
         ("{target: '$[1e2]', remove: true}", "has a target that is too long, or holds a number"),
         ("{remove: true}", "has no `target`."),
         ("{target: $.info, remove: 'false'}", "has no `update`, `copy` or `remove`."),
@@ -55,10 +57,28 @@ def test_actions(action, changed):
     ids=lambda text: text[:40],
 )
 def test_a_wrong_action_is_an_error_with_its_line(save, refusal, monkeypatch, action, message):
-    monkeypatch.setattr(limits, "MOST_REPEATED", 100)
+    monkeypatch.setattr(limits, "MAX_REPEATED", 100)
     overlay = save("o.yaml", f"actions:\n- {{target: $.info, update: {{title: a}}}}\n- {action}")
     refused = refusal(save("a.yaml", "openapi: 3.1.0\ninfo: {}"), overlay)
     assert refused.startswith(f"o.yaml:3: action 2 {message}")
+
+
+@pytest.mark.parametrize("target", ["$.lost", "$.info.title[0]", "$.info.title[0:1]"])
+def test_a_target_that_matches_nothing_is_reported_and_the_rest_applies(save, flaws, tmp_path, target):
+    text = f"actions:\n- {{target: '{target}', remove: true}}\n- {{target: $.info.title, update: b}}"
+    document = save("openapi.yaml", "openapi: 3.1.0\ninfo: {title: a}")
+    spec = load_document(document, [save("errata.overlay.yaml", text)])
+    assert flaws(spec.flaws) == [f"errata.overlay.yaml:2: #/actions/0: the target matches nothing: {target}"]
+    assert (spec.title, spec.without_errata.title) == ("b", "a")
+    with pytest.raises(TrothError, match="matches nothing"):
+        load_folder(tmp_path)
+
+
+def test_under_version_1_0_a_list_takes_the_place_of_a_plain_value():
+    document = {"type": "string"}
+    actions = [{"target": "$", "update": {"type": ["string", "null"]}}]
+    apply_overlay(document, {"overlay": "1.0.0", "actions": actions}, "overlay")
+    assert document == {"type": ["string", "null"]}
 
 
 def test_an_overlay_needs_actions(save, refusal):

@@ -1,12 +1,15 @@
 """Documents of many files, on disk and at a URL."""
 
+import ssl
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import trustme
 
-from troth.spec import load_document
+from troth.spec import Access, TrothError, load_document
 from troth.spec._loader import limits
 
 PET = "#/components/schemas/Pet"
@@ -34,7 +37,7 @@ def serve():
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 asked.append(self.path)
-                page = pages.get(self.path[1:].partition("?")[0].replace("%20", " "))
+                page = pages.get(self.path.removeprefix("/").partition("?")[0].replace("%20", " "))
                 with suppress(ConnectionError):
                     if callable(page):
                         page(self.wfile.write)
@@ -100,14 +103,27 @@ def test_a_schema_is_found_by_anchor_id_or_any_pointer(load, reference):
         "up/secret.yaml",
     ],
 )
-def test_a_reference_cannot_leave_the_folder(save, tmp_path, reference):
+def test_a_reference_leaves_the_folder_only_with_a_root(save, tmp_path, refusal, reference):
     secret = save("secret.yaml", "const: hidden")
     entry = save("api/openapi.yaml", pet_at(reference.format(tmp_path)))
     (tmp_path / "api/link.yaml").symlink_to(secret)
     (tmp_path / "api/up").symlink_to(tmp_path)
-    spec = load_document(str(entry))
-    assert (spec.files, spec.document["components"]["schemas"]) == ([entry], {"Pet": {}})
-    assert [flaw.message.partition(": ")[2] for flaw in spec.flaws] == ["it is outside the document's folder"]
+    assert refusal(entry).startswith("api/openapi.yaml:2: #/components/schemas/Pet/$ref: the reference")
+    assert refusal(entry).endswith("with --root.")
+    assert load_document(entry, root=tmp_path).files == [entry, secret]
+
+
+def test_a_reference_reaches_the_repository_and_the_working_folder(save, tmp_path, refusal, monkeypatch):
+    save("repo/common/pet.yaml", "type: string")
+    save("pet.yaml", "type: string")
+    near = save("repo/api/near.yaml", pet_at("../common/pet.yaml"))
+    far = save("repo/api/far.yaml", pet_at("../../pet.yaml"))
+    assert "--root" in refusal(near)
+    save("repo/.git", "gitdir: elsewhere")
+    assert load_document(near).schemas.problems(PET, 1)
+    assert "--root" in refusal(far)
+    monkeypatch.chdir(tmp_path)
+    assert load_document(far).schemas.problems(PET, 1)
 
 
 def test_naming_a_folder_opens_its_whole_tree_and_no_more(save, tmp_path, refusal):
@@ -115,7 +131,9 @@ def test_naming_a_folder_opens_its_whole_tree_and_no_more(save, tmp_path, refusa
     (tmp_path / "openapi.yaml").symlink_to(save("api/main.yaml", pet_at("../common/pet.yaml")))
     assert load_document(str(tmp_path)).document["components"]["schemas"] == {"Pet": {"type": "string"}}
     (tmp_path / "common/openapi.yaml").symlink_to(tmp_path / "api/main.yaml")
-    assert refusal(tmp_path / "common") == "common/openapi.yaml: is a link that leads out of the folder."
+    assert refusal(tmp_path / "common").startswith(
+        "common/openapi.yaml: is a link that leads out of the folder."
+    )
 
 
 def test_a_document_on_disk_fetches_nothing(load, save, serve):
@@ -160,7 +178,7 @@ def test_a_failed_download_is_refused(serve, refusal, monkeypatch):
         while True:
             write(b" " * 4096)
 
-    monkeypatch.setattr(limits, "MOST_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
     url, _ = serve(
         {"endless": endless, "cut": lambda write: write(b"HTTP/1.0 200 -\r\nContent-Length: 9\r\n\r\n{}")}
     )
@@ -183,3 +201,43 @@ def test_headers_that_drip_cannot_outlast_the_deadline(serve, refusal, monkeypat
         assert refusal(f"{url}/a") == f"{url}/a: the download took more than 0.2 s"
     finally:
         over.set()
+
+
+@pytest.fixture
+def guarded(tmp_path):
+    """Serve a document over TLS to callers with the right headers. Gives its URL, its CA and its log."""
+    authority, seen = trustme.CA(), []
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append((self.headers["X-Gate"], self.headers["Authorization"]))
+            status = 200 if seen[-1] == ("open", "Bearer key") else 401
+            self.wfile.write(f"HTTP/1.0 {status} -\r\nContent-Length: 14\r\n\r\nopenapi: 3.1.0".encode())
+
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield f"https://127.0.0.1:{server.server_port}", tmp_path / "ca.pem", seen
+        server.shutdown()
+
+
+def test_credentials_go_only_to_the_deployments_own_origin(guarded):
+    url, ca, seen = guarded
+    access = Access(url=f"{url}/v1", headers={"X-Gate": "open"}, key="key", ca=ca)
+    with pytest.raises(TrothError, match="CERTIFICATE_VERIFY_FAILED"):
+        load_document(f"{url}/doc", access=replace(access, ca=None))
+    with pytest.raises(TrothError, match="answered 401"):
+        load_document(f"{url}/doc", access=replace(access, url=url.replace("https", "http")))
+    assert seen == [(None, None)]
+    assert load_document(f"{url}/doc", access=access).flaws == []
+
+
+def test_a_download_goes_through_the_proxy_that_the_environment_names(serve, monkeypatch):
+    proxy, asked = serve({"http://docs.invalid/a": "openapi: 3.1.0"})
+    monkeypatch.setenv("http_proxy", proxy)
+    monkeypatch.setenv("no_proxy", "")
+    load_document("http://docs.invalid/a")
+    assert asked == ["http://docs.invalid/a"]

@@ -27,7 +27,7 @@ def test_read_only_and_write_only_are_required_one_way(judge, version, role, mis
         "Id": {"type": "integer", "readOnly": True},
     }
     assert judge([{}], role, version, **schemas) == [("required", 0, name) for name in missing]
-    assert judge([{"id": "a", "key": 1}], role, version, **schemas) == [("type", 0, "id")]
+    assert judge([{"id": "a", "key": None}], role, version, **schemas) == [("type", 0, "id")]
 
 
 def test_a_problem_names_the_field_at_any_depth(judge):
@@ -90,3 +90,7 @@ def test_alternatives_that_differ_only_in_their_examples_may_overlap(judge):
     union = {"oneOf": [ref("B"), ref("C")]}
     assert judge({}, A=union, B=error(type="string", example="b"), C=error(type="string", default="c")) == []
     assert judge({}, A=union, B=error(type="string"), C=error(type="integer")) == [("oneOf",)]
+
+
+def test_an_empty_enum_refuses_every_value_unless_it_stands_beside_a_type(judge):
+    assert (judge("a", A={"enum": []}), judge("a", A={"type": "string", "enum": []})) == ([("enum",)], [])

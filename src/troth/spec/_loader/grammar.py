@@ -14,6 +14,10 @@ METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", 
 FRAMES = "x-troth-frames"  # on a media type: the schema of each event's JSON data, by event name
 MESSAGES = "x-troth-messages"  # on an operation: the schema of what the `server` and the `client` send
 
+# Loading leaves these, for what it has worked out.
+INHERITED = "x-troth-inherited"  # on a schema: the properties that its closed parts must admit
+VARIANTS = "x-troth-variants"  # on a media type: those that differ only in their parameters, by name
+
 BROKEN = "x-troth-broken"  # stands in for a reference that leads nowhere, while a document loads
 
 PLAIN: dict[str, type] = {"text": str, "flag": bool, "object": dict, "array": list}
@@ -43,6 +47,7 @@ SWAGGER_SECTIONS = {"schema": "definitions", "parameter": "parameters", "respons
 _PROSE = {"summary": "text", "description": "text"}
 _STYLED = {"style": "text", "explode": "flag"}
 _SHARED = {"security": "list requirement", "consumes": "list text", "produces": "list text"}
+_FLOW = {**dict.fromkeys(("authorizationUrl", "tokenUrl", "refreshUrl"), "text"), "scopes": "object"}
 _HEADER = {
     **_PROSE,
     **_STYLED,
@@ -103,11 +108,17 @@ FIELDS: dict[str, dict[str, str]] = {
     },
     "encoding": {**_STYLED, "contentType": "text", "headers": "map header"},
     "example": {},
+    "xml": dict.fromkeys(("name", "namespace", "prefix", "nodeType"), "text"),
     "link": {"operationId": "text", "operationRef": "text", "parameters": "object"},
     "callback": {},
     "requirement": {},
-    "securityScheme": dict.fromkeys(("type", "name", "in", "scheme", "flow"), "text"),
-    "discriminator": {"propertyName": "text", "mapping": "map text"},
+    "securityScheme": {
+        **dict.fromkeys(("type", "name", "in", "scheme", "flow", "openIdConnectUrl"), "text"),
+        "flows": "open flow",
+        **_FLOW,
+    },
+    "flow": _FLOW,
+    "discriminator": {"propertyName": "text", "mapping": "map text", "defaultMapping": "text"},
     "schema": {
         **SUBSCHEMAS,
         **dict.fromkeys(("title", "description", "format", "contentMediaType", "contentEncoding"), "text"),
@@ -116,6 +127,7 @@ FIELDS: dict[str, dict[str, str]] = {
         "additionalItems": "schema",
         "dependencies": "map schema",
         "discriminator": "discriminator",
+        "xml": "xml",
         "enum": "array",
         "examples": "array",
     },
@@ -134,9 +146,13 @@ FIELDS["response"] |= {"schema": "schema", "examples": "object"}  # Swagger's
 def kind_of(kind: str, key: str) -> str | None:
     """The kind of a member of an object, map or list."""
     if kind in FIELDS:
-        return "pathItem" if kind == "callback" and not key.startswith("x-") else FIELDS[kind].get(key)
+        if kind == "callback" and not key.startswith("x-"):
+            return "pathItem"
+        return FIELDS[kind].get(key)
     container, _, inner = kind.partition(" ")
-    return None if container == "open" and key.startswith("x-") else inner or None
+    if container == "open" and key.startswith("x-"):
+        return None
+    return inner or None
 
 
 def members(node: Json) -> Iterator[tuple[str, Json]]:

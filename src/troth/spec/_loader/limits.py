@@ -2,15 +2,15 @@
 
 from troth._errors import TrothError
 
-MOST_BYTES = 64 * 2**20  # in all of its files together
-MOST_FILES = 20_000
-MOST_DEPTH = 128
-MOST_REPEATED = 1_000_000  # values that YAML aliases, an overlay, or references that must be copied may add
-MOST_COMBINED = 100_000  # schemas that apply to one value, by way of references and `allOf` and its like
-MOST_STEPS, STEPS_PER_VALUE = 200_000, 8  # of one JSONPath, which gets more in a larger document
+MAX_BYTES = 64 * 2**20  # in all of its files together
+MAX_FILES = 20_000
+MAX_DEPTH = 128
+MAX_REPEATED = 1_000_000  # values that YAML aliases, an overlay, or references that must be copied may add
+MAX_COMBINED = 100_000  # schemas that apply to one value, by way of references and `allOf` and its like
+MAX_STEPS, STEPS_PER_VALUE = 200_000, 8  # of one JSONPath, which gets more in a larger document
 FETCH_SECONDS = 60
 
-TOO_DEEP = f"nested more than {MOST_DEPTH} levels deep"
+TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 _BYTES_PER_VALUE = 32
 

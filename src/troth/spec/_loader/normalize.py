@@ -19,15 +19,17 @@ _INLINE_SCHEMA = (
 
 def mend(document: Json, root: str, origins: Origins) -> list[dialect.Schema]:
     """Mend in place, and upgrade each schema. Gives all the schemas."""
-    mender = _Mender(document, root == "swagger", origins)
+    mender = _Normalizer(document, root == "swagger", origins)
     mender.visit(document, root, (origins.entry,))
     dialect.contain(document, mender.schemas, mender.loosened)
     return mender.schemas
 
 
-class _Mender:
+class _Normalizer:
     def __init__(self, document: Json, swagger: bool, origins: Origins) -> None:
-        self._document, self._swagger, self._origins = document, swagger, origins
+        self._document = document
+        self._swagger = swagger
+        self._origins = origins
         self._siblings_apply = not swagger and not str(document["openapi"]).startswith("3.0")
         self._endless: dict[str, bool] = {}
         self.schemas: list[dialect.Schema] = []
@@ -48,7 +50,9 @@ class _Mender:
                 return {}
             self._origins.note(place, f"must be {_WORDS[expected]}, so it is ignored")
             return self._stand_in(kind)
-        return node if kind in PLAIN else self._object(node, kind, self._origins.of(node, place))
+        if kind in PLAIN:
+            return node
+        return self._object(node, kind, self._origins.of(node, place))
 
     def _stand_in(self, kind: str) -> Json:
         """A status or a media type is still documented when its description is lost."""
@@ -140,6 +144,9 @@ class _Mender:
         self.schemas += made
         if loose or any(key in SUBSCHEMAS or key in ("enum", "uniqueItems") for key in dropped):
             self.loosened += made
+            self._origins.loosened[id(node)] = place
+        if "allOf" in node or id(node) in self._origins.loosened:
+            self._origins.pin(node, place)
         return node
 
     def _is_endless(self, reference: str) -> bool:

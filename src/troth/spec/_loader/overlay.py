@@ -6,35 +6,50 @@ from operator import getitem
 from typing import NamedTuple
 
 from troth._errors import TrothError
-from troth._json import Json, encode
-from troth.spec._loader import limits
-from troth.spec._loader import parse as parsing
+from troth._json import Json, encode_json
+from troth.spec._flaws import Place
+from troth.spec._loader import limits, parse
 
 
-def apply_overlay(document: Json, overlay: Json, source: str, text: str = "") -> None:
-    """Change the document in place. The overlay's `text` serves to give an error its line."""
+class _Match(NamedTuple):
+    keys: tuple[str | int, ...]
+    owner: Json  # None for the whole document
+    value: Json
+
+
+def apply_overlay(document: Json, overlay: Json, source: str, text: str = "") -> list[tuple[Place, str]]:
+    """Change the document in place, as Overlay 1.1 says. Gives a flaw for each target that matches nothing.
+
+    The overlay's `text` serves to give an error its line.
+    """
     actions = overlay.get("actions") if isinstance(overlay, dict) else None
     if not isinstance(actions, list):
         raise TrothError(f"{source}:1: an overlay needs a list of `actions`.")
-    budget = limits.MOST_REPEATED
-    steps = limits.MOST_STEPS + limits.STEPS_PER_VALUE * limits.values_in(encode(document))
+    budget = limits.MAX_REPEATED
+    steps = limits.MAX_STEPS + limits.STEPS_PER_VALUE * limits.values_in(encode_json(document))
+    # Version 1.0 leaves such merges open, and `type: [string, "null"]` in place of `type: string` is usual.
+    lists_replace = str(overlay.get("overlay")).startswith("1.0")
+    flaws: list[tuple[Place, str]] = []
     for index, action in enumerate(actions):
+        keys = ("actions", str(index))
         try:
-            budget -= _apply(document, action, budget, steps)
+            if not isinstance(action, dict) or not isinstance(action.get("target"), str):
+                raise TrothError("has no `target`.")
+            if matches := _find(action["target"], document, steps):
+                budget -= _apply(document, action, matches, budget, steps, lists_replace)
+            else:
+                flaws.append(((source, *keys), f"the target matches nothing: {action['target']}"))
         except TrothError as error:
-            keys = ("actions", str(index))
-            line = parsing.lines_of(text, [keys]).get(keys)
+            line = parse.lines_of(text, [keys]).get(keys)
             place = f"{source}:{line}" if line else source
             raise TrothError(f"{place}: action {index + 1} {error}") from None
+    return flaws
 
 
-def _apply(document: Json, action: Json, budget: int, steps: int) -> int:
+def _apply(
+    document: Json, action: Json, matches: list[_Match], budget: int, steps: int, lists_replace: bool
+) -> int:
     """Gives how many values it added."""
-    if not isinstance(action, dict) or not isinstance(action.get("target"), str):
-        raise TrothError("has no `target`.")
-    matches = _find(action["target"], document, steps)
-    if not matches:  # the document has changed, and the correction is stale
-        raise TrothError(f"matches nothing: {action['target']}")
     if action.get("remove") is True:
         _remove(matches)
         return 0
@@ -46,20 +61,14 @@ def _apply(document: Json, action: Json, budget: int, steps: int) -> int:
         update = copied[0].value
     else:
         raise TrothError(f"must copy one value, and matches {len(copied)}.")
-    if (added := limits.values_in(encode(update)) * len(matches)) > budget:
-        raise TrothError(f"makes the overlay add more than {limits.MOST_REPEATED:,} values.")
-    _update(matches, deepcopy(update))  # a copy may be part of its own target
+    if (added := limits.values_in(encode_json(update)) * len(matches)) > budget:
+        raise TrothError(f"makes the overlay add more than {limits.MAX_REPEATED:,} values.")
+    _update(matches, deepcopy(update), lists_replace)  # a copy may be part of its own target
     return added
 
 
-class _Match(NamedTuple):
-    keys: tuple[str | int, ...]
-    owner: Json  # None for the whole document
-    value: Json
-
-
 def _find(path: str, document: Json, steps: int) -> list[_Match]:
-    from troth.spec._loader.jsonpath import select  # only a document with overlays should pay for the library
+    from troth.spec._loader.jsonpath import select
 
     return [
         _Match(keys, reduce(getitem, keys[:-1], document) if keys else None, reduce(getitem, keys, document))
@@ -75,24 +84,37 @@ def _remove(matches: list[_Match]) -> None:
         del match.owner[match.keys[-1]]
 
 
-def _update(matches: list[_Match], update: Json) -> None:
+def _update(matches: list[_Match], update: Json, lists_replace: bool) -> None:
+    if len({_kind(match.value) for match in matches}) > 1:
+        raise TrothError("must match only objects, only lists or only plain values.")
     for keys, owner, value in matches:
         if isinstance(value, list):
             value.extend(deepcopy(update if isinstance(update, list) else [update]))
-        elif not isinstance(value, dict):
-            owner[keys[-1]] = deepcopy(update)
-        elif isinstance(update, dict):
-            _merge(value, update)
+        elif _kind(value) != _kind(update):
+            raise TrothError(f"must update {_kind(value)} with {_kind(value)}.")
+        elif isinstance(value, dict):
+            _merge(value, update, lists_replace)
         else:
-            raise TrothError("must update an object with an object.")
+            owner[keys[-1]] = update
 
 
-def _merge(target: dict[str, Json], update: dict[str, Json]) -> None:
+def _merge(target: dict[str, Json], update: dict[str, Json], lists_replace: bool) -> None:
     for key, value in update.items():
         present = target.get(key)
-        if isinstance(present, dict) and isinstance(value, dict):
-            _merge(present, value)
-        elif isinstance(present, list) and isinstance(value, list):
+        replaces = lists_replace and isinstance(value, list) and not isinstance(present, dict)
+        if key in target and _kind(present) != _kind(value) and not replaces:
+            raise TrothError(
+                f"cannot merge {_kind(value)} into {key!r}, which is {_kind(present)}. Remove that first."
+            )
+        if isinstance(present, dict):
+            _merge(present, value, lists_replace)
+        elif isinstance(present, list):
             present.extend(deepcopy(value))
         else:
             target[key] = deepcopy(value)
+
+
+def _kind(value: Json) -> str:
+    if isinstance(value, dict):
+        return "an object"
+    return "a list" if isinstance(value, list) else "a plain value"

@@ -5,14 +5,17 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from troth._errors import TrothError
-from troth._json import Json, decode
+from troth._json import Json, decode_json
 from troth.spec._loader import limits
+from troth.spec._loader.spaces import blame_space
 
 Keys = tuple[str, ...]
 
 
 def parse(text: str, name: str, repeated_key: Callable[[Keys], None] | None = None) -> Json:
     """Parse a file. A key that YAML repeats is an error, unless there is someone to tell."""
+    if not text or text.isspace():
+        raise TrothError(f"{name}: the file is empty.")
     if re.match(r"\s*<[!?a-zA-Z]", text):
         raise TrothError(f"{name}:1: is HTML or XML, where JSON or YAML is expected.")
     if name.lower().endswith(".json"):
@@ -45,18 +48,13 @@ def lines_of(text: str, wanted: list[Keys]) -> dict[Keys, int]:
 def _parse_json(text: str, name: str) -> Json:
     data = text.encode()
     try:
-        value = decode(data)
+        value = decode_json(data)
     except ValueError as error:
         if isinstance(error.__context__, RecursionError):
             raise _too_deep(text, name) from None
-        cause, _, offset = str(error).partition(" (byte ")
-        end = int(offset.rstrip(")")) if offset else len(data.rstrip()) if "truncated" in cause else 0
-        line = data.count(b"\n", 0, end) + 1
-        raise TrothError(
-            f"{name}:{line}: {cause}" if offset or "truncated" in cause else f"{name}: {cause}"
-        ) from None
+        raise _malformed(data, name, str(error)) from None
     level = [value] if isinstance(value, dict | list) else []
-    for _ in range(limits.MOST_DEPTH):
+    for _ in range(limits.MAX_DEPTH):
         level = [
             inner
             for node in level
@@ -68,11 +66,29 @@ def _parse_json(text: str, name: str) -> Json:
     return value
 
 
+def _malformed(data: bytes, name: str, message: str) -> TrothError:
+    """The decoder's message, with a line in place of its byte offset."""
+    cause, _, offset = message.partition(" (byte ")
+    end = 0
+    if offset:
+        end = int(offset.rstrip(")"))
+    elif "truncated" in cause:
+        end = len(data.rstrip())
+    cause = blame_space(data[end : end + 3].decode(errors="ignore")[:1]) or cause
+    if not (end or offset):
+        return TrothError(f"{name}: {cause}")
+    line = data.count(b"\n", 0, end) + 1
+    return TrothError(f"{name}:{line}: {cause}")
+
+
 def _too_deep(text: str, name: str) -> TrothError:
     depth = 0
     for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"|([\[{])|([]}])', text):
-        depth += bool(token[1]) - bool(token[2])
-        if depth > limits.MOST_DEPTH:
+        if token[1]:
+            depth += 1
+        elif token[2]:
+            depth -= 1
+        if depth > limits.MAX_DEPTH:
             break
     line = text.count("\n", 0, token.start()) + 1
     return TrothError(f"{name}:{line}: {limits.TOO_DEEP}")

@@ -57,7 +57,8 @@ def _parameter(parameter: Json) -> Json:
 
 
 def _style(parameter: Json) -> dict[str, Json]:
-    schema, collection = parameter.get("schema"), parameter.get("collectionFormat", "csv")
+    schema = parameter.get("schema")
+    collection = parameter.get("collectionFormat", "csv")
     if not isinstance(schema, dict) or "array" not in schema.get("type", ()):
         return {}
     if parameter.get("in") not in ("query", "formData"):
@@ -74,14 +75,17 @@ def _style(parameter: Json) -> dict[str, Json]:
 def _form(fields: list[Json], consumes: list[str]) -> Json:
     properties = {field["name"]: field.get("schema", {}) for field in fields}
     required = [field["name"] for field in fields if field.get("required")]
-    schema = {"type": "object", "properties": properties} | ({"required": required} if required else {})
-    encoding = {field["name"]: style for field in fields if (style := _style(field))}
-    files = any(isinstance(own, dict) and own.get("format") == "binary" for own in properties.values())
+    schema: dict[str, Json] = {"type": "object", "properties": properties}
+    if required:
+        schema["required"] = required
+    described: dict[str, Json] = {"schema": schema}
+    if encoding := {field["name"]: style for field in fields if (style := _style(field))}:
+        described["encoding"] = encoding
     types = [name for name in consumes if media.essence(name) in (media.FORM, media.MULTIPART)]
-    content = {
-        name: {"schema": schema} | ({"encoding": encoding} if encoding else {})
-        for name in types or [media.MULTIPART if files else media.FORM]
-    }
+    if not types:
+        has_file = any(isinstance(own, dict) and own.get("format") == "binary" for own in properties.values())
+        types = [media.MULTIPART if has_file else media.FORM]
+    content = {name: dict(described) for name in types}
     return {"required": bool(required), "content": content}
 
 
@@ -103,7 +107,8 @@ def _security_scheme(scheme: Json) -> Json:
         return scheme | {"type": "http", "scheme": "basic"}
     if scheme["type"] != "oauth2":
         return scheme
-    keys, flow = ("authorizationUrl", "tokenUrl", "scopes"), scheme.get("flow", "implicit")
+    keys = ("authorizationUrl", "tokenUrl", "scopes")
+    flow = scheme.get("flow", "implicit")
     flows: Json = {_FLOWS.get(flow, flow): {"scopes": {}} | _only(scheme, *keys)}
     return _without(scheme, "flow", *keys) | {"flows": flows}
 

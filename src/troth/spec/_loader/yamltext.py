@@ -12,24 +12,38 @@ import yaml
 import yamlcore
 
 from troth._errors import TrothError
-from troth._json import Json, decode, encode
+from troth._json import Json, decode_json, encode_json
 from troth.spec._loader import limits
+from troth.spec._loader.spaces import blame_space, blame_yaml_line, blame_yaml_scalar
 
 Keys = tuple[str, ...]
 _TYPED = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
+
+
+def _explain(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
+    """The line and the cause of a syntax error. The parser often stops a line after the mistake."""
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    suspects, context = [line, line - 1], ""
+    if error.context_mark:
+        suspects.append(error.context_mark.line + 1)
+        context = f" {error.context} from line {error.context_mark.line + 1}"
+    lines = text.split("\n")
+    for near in suspects:
+        if 0 < near <= len(lines) and (cause := blame_yaml_line(lines[near - 1])):
+            return near, cause
+    if error.problem_mark and "cannot start any token" in str(error.problem):
+        character = text[error.problem_mark.index :][:1]
+        advice = "indent with spaces" if character == "\t" else "put the value in quotes"
+        return line, f"YAML does not allow {character!r} here; {advice}"
+    return line, f"{error.problem}{context}"
 
 
 def parse_yaml(text: str, name: str, repeated_key: Callable[[Keys], None] | None) -> Json:
     try:
         return _Builder(text, repeated_key).document()
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        if error.problem_mark and "cannot start any token" in str(error.problem):
-            character = text[error.problem_mark.index :][:1]
-            advice = "indent with spaces" if character == "\t" else "put the value in quotes"
-            raise TrothError(f"{name}:{line}: YAML does not allow {character!r} here; {advice}") from None
-        raise TrothError(f"{name}:{line}: {error.problem}{context}") from None
+        line, cause = _explain(error, text)
+        raise TrothError(f"{name}:{line}: {cause}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise TrothError(f"{name}:{line}: {error.reason}") from None
@@ -62,10 +76,21 @@ class _Builder:
     def __init__(self, text: str, repeated_key: Callable[[Keys], None] | None) -> None:
         self._loader = yamlcore.CCoreLoader(text)
         self._next = self._loader.get_event
+        if blame_space(text):
+            self._lines = text.splitlines()
+            self._next = self._next_with_real_spaces
         self._repeated_key = repeated_key
         self._anchors: dict[str, tuple[Json, int]] = {}  # each value, with the depth of its nesting
-        self._budget = limits.MOST_REPEATED
+        self._budget = limits.MAX_REPEATED
         self._deepest = 0
+
+    def _next_with_real_spaces(self) -> Json:
+        event = self._loader.get_event()
+        if type(event) is yaml.ScalarEvent and not event.style and (cause := blame_yaml_scalar(event.value)):
+            start: Json = event.start_mark
+            if not self._lines[start.line][: start.column].strip(" -"):
+                raise _error(event, cause)
+        return event
 
     def document(self) -> Json:
         self._next()
@@ -86,7 +111,7 @@ class _Builder:
         value: Json
         if kind is yaml.ScalarEvent:
             value = self._scalar(event)
-        elif len(keys) >= limits.MOST_DEPTH:
+        elif len(keys) >= limits.MAX_DEPTH:
             raise _error(event, limits.TOO_DEEP)
         elif kind is yaml.MappingStartEvent:
             value = self._mapping(keys)
@@ -103,14 +128,14 @@ class _Builder:
         if event.anchor not in self._anchors:
             raise _error(event, f"the alias *{event.anchor} has no anchor before it, or stands inside it")
         value, depth = self._anchors[event.anchor]
-        text = encode(value)
+        text = encode_json(value)
         self._budget -= limits.values_in(text)
         if self._budget < 0:
-            raise _error(event, f"aliases expand to more than {limits.MOST_REPEATED:,} values")
+            raise _error(event, f"aliases expand to more than {limits.MAX_REPEATED:,} values")
         self._deepest = max(self._deepest, len(keys) + depth)
-        if self._deepest > limits.MOST_DEPTH:
+        if self._deepest > limits.MAX_DEPTH:
             raise _error(event, limits.TOO_DEEP)
-        return decode(text)
+        return decode_json(text)
 
     def _mapping(self, keys: Keys) -> dict[str, Json]:
         own: dict[str, Json] = {}
@@ -143,11 +168,13 @@ class _Builder:
             return event.value
         try:
             value = self._loader.yaml_constructors[tag](self._loader, yaml.ScalarNode(tag, event.value))
-            encode(value)  # Python reads hexadecimal integers that are too long for it to write
+            encode_json(value)  # Python reads hexadecimal integers that are too long for it to write
         except (ValueError, LookupError):
             raise _error(event, f"this is not a valid {tag.rpartition(':')[2]}") from None
         # JSON has no infinity, so `.inf` and an id such as 12e4567 stay as they are written.
-        return event.value if isinstance(value, float) and not math.isfinite(value) else value
+        if isinstance(value, float) and not math.isfinite(value):
+            return event.value
+        return value
 
 
 def _error(event: Json, problem: str) -> yaml.MarkedYAMLError:

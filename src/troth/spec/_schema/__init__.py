@@ -1,0 +1,1 @@
+"""Schemas: their dialects, their verdicts, and one view of them through references and combinations."""

@@ -4,33 +4,33 @@ from collections.abc import Iterator
 
 from troth._json import Json
 from troth.spec._flaws import Origins
-from troth.spec._loader.limits import MOST_COMBINED, MOST_REPEATED, LimitError
+from troth.spec._loader.limits import MAX_COMBINED, MAX_REPEATED, LimitError
 from troth.spec._schema import pointers
 from troth.spec._schema.dialect import Schema
 
 _COMBINING = frozenset(("$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas"))
-_MOST_KNOTS = 3  # a parent that lists its children makes one or two
+_MAX_KNOTS = 3  # a parent that lists its children makes one or two
 
 
 def refuse_heavy(document: Json, schemas: list[Schema], origins: Origins) -> None:
-    scale = _Scale(document, MOST_REPEATED + len(schemas))
+    scale = _Scale(document, MAX_REPEATED + len(schemas))
     for schema in schemas:
-        if scale.weigh(schema)[0] > MOST_COMBINED:
+        if scale.weigh(schema)[0] > MAX_COMBINED:
             heavy = (
-                name for name, target in list(scale.targets.items()) if scale.weigh(target)[0] > MOST_COMBINED
+                name for name, target in list(scale.targets.items()) if scale.weigh(target)[0] > MAX_COMBINED
             )
             reference = next(heavy, None)
             place = origins.locate(document, reference) if reference else origins.of(schema, (origins.entry,))
-            cause = f"through its references, the schema combines more than {MOST_COMBINED:,} schemas."
+            cause = f"through its references, the schema combines more than {MAX_COMBINED:,} schemas."
             raise LimitError(str(origins.flaws([(place, cause)])[0]))
 
 
 def is_tangled(standalone: Json) -> bool:
     """Whether many schemas include each other. A verdict is quick then, but a list of errors never ends."""
-    scale = _Scale(standalone, MOST_REPEATED)
+    scale = _Scale(standalone, MAX_REPEATED)
     for schema in standalone["$defs"].values():
         scale.weigh(schema)
-    return scale.most_knots > _MOST_KNOTS
+    return scale.most_knots > _MAX_KNOTS
 
 
 class _Scale:
@@ -52,10 +52,12 @@ class _Scale:
         if key in self._weights or not isinstance(schema, dict) or _COMBINING.isdisjoint(schema):
             return self._weights.get(key, 1), depth
         self._steps -= 1
-        weight, reach, first = 1 if self._steps > 0 else MOST_COMBINED + 1, depth, len(self._ring)
+        weight = 1 if self._steps > 0 else MAX_COMBINED + 1
+        reach = depth
+        first = len(self._ring)
         self._depths[key] = depth
         for part in self._parts(schema):
-            if weight <= MOST_COMBINED:
+            if weight <= MAX_COMBINED:
                 more, back = self.weigh(part)
                 weight, reach = weight + more, min(reach, back)
         del self._depths[key]

@@ -2,13 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 
-import jsonschema_rs
-
-from troth._json import Json, encode, shorten
+from troth._json import Json, encode_json, shorten
 from troth.spec._loader.grammar import SUBSCHEMAS, members
-from troth.spec._schema import pointers
+from troth.spec._schema import pointers, regex
 
 Schema = dict[str, Json]
 
@@ -22,9 +19,10 @@ _ANNOTATIONS = (
     "deprecated",
     "readOnly",
     "writeOnly",
+    "xml",
 )
 # References are resolved by now, and these would only change what they mean.
-_IDENTIFIERS = ("$id", "$schema", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary")
+_IDENTIFIERS = {"$id", "$schema", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary"}
 _COUNTS = [f"{end}{what}" for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")]
 _COMBINING = ("$ref", "allOf", "anyOf", "oneOf", "not", "const")
 
@@ -41,13 +39,8 @@ def _is_type(value: Json) -> bool:
     return bool(value) and all(name in _TYPES for name in (value if isinstance(value, list) else [value]))
 
 
-@lru_cache(maxsize=4096)
 def _is_pattern(pattern: str) -> bool:
-    try:
-        jsonschema_rs.Draft202012Validator({"pattern": pattern})
-    except ValueError:
-        return False
-    return True
+    return regex.for_validator(pattern) is not None
 
 
 _RULES: dict[str, tuple[Callable[[Json], bool], str]] = {
@@ -63,7 +56,6 @@ _RULES: dict[str, tuple[Callable[[Json], bool], str]] = {
         "a map of lists of names",
     ),
     "multipleOf": (lambda value: _is_number(value) and value > 0, "a positive number"),
-    **dict.fromkeys(("$dynamicRef", "$recursiveRef"), (lambda _: False, "something that troth follows")),
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), (_is_number, "a number")),
     **dict.fromkeys(_COUNTS, (lambda value: _is_number(value) and value >= 0 and value % 1 == 0, "a count")),
     **dict.fromkeys(
@@ -79,8 +71,8 @@ def upgrade(schema: Schema, *, siblings_apply: bool) -> None:
         kept = ("$ref", "nullable", *_ANNOTATIONS)
         for key in [key for key in schema if key not in kept and not key.startswith("x-")]:
             del schema[key]
-    for key in _IDENTIFIERS:
-        schema.pop(key, None)
+    for key in schema.keys() & _IDENTIFIERS:
+        del schema[key]
     if schema.get("type") == "file":
         schema.update(type="string", format="binary")
     for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
@@ -99,17 +91,17 @@ def upgrade(schema: Schema, *, siblings_apply: bool) -> None:
     if schema.get("required") == []:
         del schema["required"]
     for key in ("required", "type"):
-        if _is_names(schema.get(key)):
+        if isinstance(schema.get(key), list) and _is_names(schema[key]):
             schema[key] = list(dict.fromkeys(schema[key]))
 
 
 def drop_unusable(schema: Schema) -> Iterator[tuple[str, str]]:
     """Remove each keyword whose value makes no sense, and say why."""
     for key in [key for key in schema if key in _RULES and not _RULES[key][0](schema[key])]:
-        yield (
-            key,
-            f"{shorten(encode(schema.pop(key)).decode(), 80)} is not {_RULES[key][1]}, so it is ignored",
-        )
+        if key == "enum" and schema[key] == [] and "type" not in schema:
+            continue  # it means no value at all. Beside a type, it is a generator's slip.
+        value = shorten(encode_json(schema.pop(key)).decode(), 80)
+        yield key, f"{value} is not {_RULES[key][1]}, so it is ignored"
         if key == "patternProperties":
             schema.pop("additionalProperties", None)
 
@@ -141,8 +133,10 @@ def as_any_of(schema: Schema) -> None:
 
 def contain(document: Json, schemas: list[Schema], loosened: list[Schema]) -> None:
     """A schema that lost a keyword accepts more. Under `not` or `oneOf` that would refuse valid values."""
+    if not loosened:
+        return
     holders: dict[int, list[tuple[Schema, str]]] = defaultdict(list)
-    for schema in schemas if loosened else ():
+    for schema in schemas:
         for key, value in schema.items():
             if key == "$ref":
                 holders[id(pointers.look_up(document, value))].append((schema, key))

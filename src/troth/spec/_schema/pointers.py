@@ -4,15 +4,18 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from troth._json import Json
-from troth.spec._loader.limits import MOST_DEPTH
+from troth.spec._loader.limits import MAX_DEPTH
 
 
 def join(pointer: str, *keys: str | int) -> str:
-    escaped = (str(key).replace("~", "~0").replace("/", "~1").replace("%", "%25") for key in keys)
-    return "/".join((pointer, *escaped))
+    for key in keys:
+        pointer += "/" + str(key).replace("~", "~0").replace("/", "~1").replace("%", "%25")
+    return pointer
 
 
 def split(pointer: str) -> list[str]:
+    if "%" not in pointer and "~" not in pointer:
+        return pointer.split("/")[1:]
     return [unquote(part).replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]]
 
 
@@ -34,7 +37,7 @@ def look_up(document: Json, pointer: str) -> Json:
 
 def follow(document: Json, pointer: str) -> tuple[str, Json]:
     """Go through references to the object itself, and say where it was found."""
-    for _ in range(MOST_DEPTH):
+    for _ in range(MAX_DEPTH):
         node = look_up(document, pointer)
         if not isinstance(node, dict) or "$ref" not in node:
             return pointer, node
@@ -44,4 +47,6 @@ def follow(document: Json, pointer: str) -> tuple[str, Json]:
 
 def resolve(document: Json, node: Json) -> Json:
     """The object itself, where the node may be a reference to it."""
-    return follow(document, node["$ref"])[1] if isinstance(node, dict) and "$ref" in node else node
+    if isinstance(node, dict) and "$ref" in node:
+        return follow(document, node["$ref"])[1]
+    return node

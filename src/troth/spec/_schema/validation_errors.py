@@ -6,18 +6,22 @@ followed down.
 """
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 import jsonschema_rs
 
-from troth._json import Json, encode, shorten
+from troth._json import Json, encode_json, shorten
 from troth.spec._loader.grammar import SUBSCHEMAS
 from troth.spec._messages import Problem
 from troth.spec._schema.complexity import is_tangled
+from troth.spec._schema.formats import FORMATS
+from troth.spec._schema.roles import WRITE_ONLY
 
-MOST_PROBLEMS = 20
-_MOST_MEMBERS = 20_000  # of one list or object, each of which could be an error
+MAX_PROBLEMS = 20
+_MAX_MEMBERS = 20_000  # of one list or object, each of which could be an error
 _DESCENDING = ("properties", "patternProperties", "additionalProperties", "items", "prefixItems")
 _PART = "#/$defs/part"
 _VALUE = "\ufffc"  # stands for the value in a validator's message
@@ -35,7 +39,8 @@ class _Inner(NamedTuple):
 
 
 class Explainer:
-    def __init__(self, standalone: Json) -> None:
+    def __init__(self, standalone: Json, patterns: Mapping[str, str]) -> None:
+        self._patterns = patterns  # as the document has each, by its translation
         self._tangled = is_tangled(standalone)
         self._parts: dict[str, Json] = {}
         definitions = {name: self._sealed(each) for name, each in standalone["$defs"].items()}
@@ -44,7 +49,7 @@ class Explainer:
         # One validator serves all the parts: `{part: value}` chooses one.
         schema = {"properties": {part: {"$ref": part} for part in self._parts}, "$defs": definitions}
         self._validator = jsonschema_rs.Draft202012Validator(
-            schema, validate_formats=True, offline=True, mask=_VALUE
+            schema, validate_formats=True, formats=FORMATS, offline=True, mask=_VALUE
         )
 
     def problems(self, value: Json, where: str, field: Field) -> list[Problem]:
@@ -53,7 +58,7 @@ class Explainer:
         found: dict[Problem, None] = {}
         waiting: list[Problem | _Inner] = [_Inner(self._root, value, field)]
         seen = set()
-        while waiting and len(found) < MOST_PROBLEMS:
+        while waiting and len(found) < MAX_PROBLEMS:
             if isinstance(each := waiting.pop(), Problem):
                 found[each] = None
             elif (each.part, each.field) not in seen:
@@ -85,53 +90,79 @@ class Explainer:
         return copy
 
     def _look_into(self, inner: _Inner, where: str) -> list[Problem | _Inner]:
-        if isinstance(inner.value, dict | list) and len(inner.value) > _MOST_MEMBERS:
+        if isinstance(inner.value, dict | list) and len(inner.value) > _MAX_MEMBERS:
             return [Problem(where, "schema", inner.field, "breaks its schema, and is too long to say where")]
         return self._explain_all(self._validator.iter_errors({inner.part: inner.value}), inner, where)
 
     def _explain_all(self, errors: Json, outer: _Inner, where: str) -> list[Problem | _Inner]:
-        return [
-            each for error in islice(errors, MOST_PROBLEMS) for each in self._explain(error, outer, where)
-        ]
+        return [each for error in islice(errors, MAX_PROBLEMS) for each in self._explain(error, outer, where)]
 
     def _explain(self, error: Json, outer: _Inner, where: str) -> list[Problem | _Inner]:
-        keyword, field, value = error.kind.name, outer.field, outer.value
+        keyword = error.kind.name
+        field = outer.field
+        value = outer.value
         if (key := _member_of(value, error)) is not None:
             field, value = (*field, key), value[key]
         # An alternative with no errors means that several of a `oneOf` fit.
         if (alternatives := getattr(error.kind, "context", ())) and all(alternatives):
-            explained = (self._explain_all(errors, outer, where) for errors in alternatives)
-            return min(explained, key=lambda found: _distance(found, len(field)))
+            explained = [self._explain_all(errors, outer, where) for errors in alternatives]
+            nearest = min(explained, key=lambda found: _distance(found, len(field)))
+            return _with_unknown_tag(nearest, explained, value, len(field))
         if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded):
             return []  # the pattern was not decided
         detail = error.kind.as_dict()
         if keyword == "not" and (part := _part_of(detail["schema"])):
             inner = _Inner(part, value, field)
             # A scalar has no levels below it, and may be the tag that tells alternatives apart.
-            return [inner] if isinstance(value, dict | list) else self._look_into(inner, where)
+            if isinstance(value, dict | list):
+                return [inner]
+            return self._look_into(inner, where)
+        if keyword == "not" and (problem := _added_problem(detail["schema"], value, where, field)):
+            return [problem]
         if keyword == "required":
             return [Problem(where, keyword, (*field, detail["property"]), "is required but missing")]
         if keyword.endswith("Properties") and (unexpected := detail.get("unexpected")):
             return [Problem(where, keyword, (*field, name), "is not allowed here") for name in unexpected]
-        return [
-            Problem(where, keyword, field, shorten(error.message).replace(_VALUE, _quote(error.instance)))
-        ]
+        message = error.message
+        if (pattern := _pattern_of(error)) in self._patterns:
+            message = message.replace(pattern, self._patterns[pattern])
+        return [Problem(where, keyword, field, shorten(message).replace(_VALUE, _quote(error.instance)))]
+
+
+def _added_problem(negated: Json, value: Json, where: str, field: Field) -> Problem | None:
+    """The problem behind a `not` that stands for one of OpenAPI's own rules."""
+    if negated == WRITE_ONLY:
+        return Problem(where, "writeOnly", field, "is writeOnly, so no reply may show it")
+    match negated:
+        case {"$comment": str(name), "type": "number", "not": {"minimum": _, "maximum": _}}:
+            return Problem(where, "format", field, f"{_quote(value)} is outside the range of {name}")
+    return None
+
+
+def _pattern_of(error: Json) -> str:
+    """The pattern that a value, or the name of a property, does not match."""
+    cause = getattr(error.kind, "error", error)
+    return str(getattr(getattr(cause, "kind", None), "pattern", ""))
 
 
 def _quote(value: Json) -> str:
     """Whole or not at all: part of a secret would not be recognised, and so not be hidden."""
-    text = encode(value).decode()
+    text = encode_json(value).decode()
     if len(text) <= _LONGEST_QUOTE:
         return text
     if isinstance(value, str):
         return f"a string of {len(value):,} characters"
-    return "an object" if isinstance(value, dict) else "an array" if isinstance(value, list) else "a number"
+    if isinstance(value, dict):
+        return "an object"
+    return "an array" if isinstance(value, list) else "a number"
 
 
 def _member_of(value: Json, error: Json) -> str | int | None:
     """The member that an error is about. Its path has 7 for `007`, and nothing for an empty name."""
     if len(error.instance_path) == 1:
-        return "" if isinstance(value, dict) and "" in value and error.instance != value else None
+        if isinstance(value, dict) and "" in value and error.instance != value:
+            return ""
+        return None
     key: str | int = error.instance_path[1]
     if isinstance(key, str) or isinstance(value, list):
         return key
@@ -150,5 +181,24 @@ def _distance(found: list[Problem | _Inner], depth: int) -> tuple[bool, int, int
     """How far a value is from one alternative. A wrong type or tag means that another one was meant."""
     problems = [each for each in found if isinstance(each, Problem)]
     wrong_type = any(p.kind == "type" and len(p.field) == depth for p in problems)
-    wrong_tags = sum(p.kind in ("const", "enum") and len(p.field) == depth + 1 for p in problems)
-    return wrong_type, wrong_tags, len(found)
+    return wrong_type, len(_wrong_tags(found, depth)), len(found)
+
+
+def _wrong_tags(found: list[Problem | _Inner], depth: int) -> list[Problem]:
+    problems = (each for each in found if isinstance(each, Problem))
+    return [each for each in problems if each.kind in ("const", "enum") and len(each.field) == depth + 1]
+
+
+def _with_unknown_tag(
+    nearest: list[Problem | _Inner], alternatives: list[list[Problem | _Inner]], value: Json, depth: int
+) -> list[Problem | _Inner]:
+    """Where every alternative refuses a tag, each for its own reason, none of them was meant."""
+    for problem in _wrong_tags(nearest, depth):
+        refusals = [
+            {each.message for each in _wrong_tags(found, depth) if each.field == problem.field}
+            for found in alternatives
+        ]
+        if all(refusals) and any(each != refusals[0] for each in refusals):
+            message = f"{_quote(value[problem.field[-1]])} chooses none of the {len(refusals)} alternatives"
+            return [replace(problem, message=message)]
+    return nearest

@@ -1,0 +1,1 @@
+"""Requests and replies as they travel, read into typed values and written from them."""

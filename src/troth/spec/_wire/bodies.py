@@ -1,10 +1,10 @@
 """Bodies, decoded by media type and checked against their schema."""
 
-from troth._json import Json, decode
+from troth._json import Json, decode_json, decode_reply_json
+from troth.spec._document import Operation, Part, Spec
 from troth.spec._messages import Problem, Request
-from troth.spec._operations import Operation, Part, Spec
 from troth.spec._schema.roles import Role
-from troth.spec._schema.validation_errors import MOST_PROBLEMS
+from troth.spec._schema.validation_errors import MAX_PROBLEMS
 from troth.spec._wire import forms, media
 
 
@@ -31,48 +31,79 @@ def read_content(
     spec: Spec, described: Part, content_type: str, body: bytes, role: Role
 ) -> tuple[Json, list[Problem]]:
     """The value of a body, and its problems. One of a type that troth cannot look into stays bytes."""
+    if described.variants:
+        described = media.select_variant(described.variants, content_type) or described
     media_type, pointer = media.essence(content_type), described.schema_pointer
-    shape = spec.schemas.shape(pointer)
-    value: Json
+    if not is_readable(described, media_type):
+        return body, []
     try:
-        if shape.binary and shape.types <= {"string"}:
-            return body, []
-        if media.is_json(media_type):
-            value = checked = decode(body)
-        elif media.is_json_lines(media_type):
-            lines = (line.strip(b"\x1e \t\r") for line in body.split(b"\n"))
-            value = [decode(line) for line in lines if line]
-            return value, _lines_problems(spec, described, value, role)
-        elif media_type == media.FORM:
-            value = checked = forms.read_form(shape, described.encoding, body.decode())
-        elif media_type == media.MULTIPART:
-            value = forms.read_multipart(shape, described.encoding, content_type, body)
-            checked = forms.without_uploads(value)
-        elif media_type == media.TEXT and shape.types and shape.scalar:
-            text = body.decode(media.charset(content_type), errors="replace")
-            value = checked = shape.convert(text if "string" in shape.types else text.strip())
-        else:
-            return body, []
+        value = _decode(described, content_type, media_type, body, role)
     except ValueError as error:
         return None, [Problem("body", "syntax", (), f"cannot be read as {media_type}: {error}")]
-    return value, spec.schemas.problems(pointer, checked, role=role) if pointer else []
+    if media.is_json_lines(media_type):
+        return value, _lines_problems(spec, described, value, role)
+    checked, problems = value, []
+    if media_type == media.MULTIPART:
+        checked, problems = forms.without_uploads(value), forms.upload_problems(described.encoding, value)
+    if pointer:
+        problems += spec.schemas.problems(pointer, checked, role=role)
+    return value, problems
 
 
-def line_pointer(spec: Spec, described: Part) -> str | None:
+def is_readable(described: Part, media_type: str) -> bool:
+    """Whether a body of this type has a value that its schema can judge."""
+    view = described.view
+    if view.binary and view.types <= {"string"}:
+        return False
+    if media.is_json(media_type):
+        return True
+    if media.is_xml(media_type):
+        return bool(view.types - {"string"})  # a string is the document's whole text
+    if media_type == media.TEXT:
+        return bool(view.types) and view.scalar
+    forms_types = (media.FORM, media.MULTIPART)
+    return media.is_json_lines(media_type) or media_type in forms_types
+
+
+def _decode(described: Part, content_type: str, media_type: str, body: bytes, role: Role) -> Json:
+    decode = decode_reply_json if role == "reply" else decode_json
+    if media.is_json(media_type):
+        return decode(body)
+    view = described.view
+    if media.is_json_lines(media_type):
+        lines = (line.strip(b"\x1e \t\r") for line in body.split(b"\n"))
+        return [decode(line) for line in lines if line]
+    if media_type == media.FORM:
+        return forms.read_form(view, described.encoding, body.decode())
+    if media_type == media.MULTIPART:
+        return forms.read_multipart(view, described.encoding, content_type, body)
+    if media.is_xml(media_type):
+        from troth.spec._wire.xml import read_xml
+
+        # Without a charset in the header, XML names its own encoding.
+        named = "charset" in media.parameters(content_type)
+        return read_xml(view, body.decode(media.charset(content_type)) if named else body)
+    text = body.decode(media.charset(content_type), errors="replace")
+    return view.convert(text if "string" in view.types else text.strip())
+
+
+def line_pointer(described: Part) -> str | None:
     """The schema of each line. Before `itemSchema` it was `schema`, unless that is of the whole."""
-    types = spec.schemas.shape(described.schema_pointer).types
-    return described.item_pointer or (None if types & {"array", "string"} else described.schema_pointer)
+    if described.item_pointer or described.view.types & {"array", "string"}:
+        return described.item_pointer
+    return described.schema_pointer
 
 
 def _lines_problems(spec: Spec, described: Part, values: list[Json], role: Role) -> list[Problem]:
     problems: list[Problem] = []
-    if pointer := line_pointer(spec, described):
+    if pointer := line_pointer(described):
         for index, value in enumerate(values):
-            if len(problems) < MOST_PROBLEMS:
+            if len(problems) < MAX_PROBLEMS:
                 problems += spec.schemas.problems(pointer, value, "body", index, role=role)
     whole = described.schema_pointer
-    if whole and spec.schemas.shape(whole).types == {"array"}:
-        # It may also be meant for each line, where those are lists.
-        each = values and not any(spec.schemas.problems(whole, value, role=role) for value in values)
-        problems += [] if each else spec.schemas.problems(whole, values, role=role)
-    return problems
+    if not whole or described.view.types != {"array"}:
+        return problems
+    # It may also be meant for each line, where those are lists.
+    if values and not any(spec.schemas.problems(whole, value, role=role) for value in values):
+        return problems
+    return problems + spec.schemas.problems(whole, values, role=role)

@@ -1,18 +1,20 @@
 """Writing histories as HAR 1.2. What HAR has no place for stands under `_troth`."""
 
 import base64
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from http import HTTPStatus
+from operator import attrgetter
 from typing import Literal
 from urllib.parse import parse_qsl
 
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from troth import __version__
-from troth._json import Json, encode
-from troth.history._exchange import Credential, Exchange, Failure, Message, Staged
-from troth.history._record import Circumstances, Record
+from troth._json import Json, encode_json
+from troth.history._exchange import ControlEvent, Credential, Exchange, Failure, Message
+from troth.history._headers import header_lines
+from troth.history._record import Record, RunMetadata
 from troth.spec import Problem
 
 FORMAT = 1
@@ -21,9 +23,10 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 class Run(Struct):
     api: str
-    circumstances: Circumstances
-    stagings: list[Staged]
+    circumstances: RunMetadata
+    stagings: list[ControlEvent]
     exchanges: int  # how many, which shows whether some were taken out since
+    unbroken: list[str] = []  # the promises that its real values did not break
 
 
 class Runs(Struct):
@@ -40,12 +43,16 @@ class Observed(Struct, kw_only=True, omit_defaults=True):
     number: int = 0
     world: str = ""
     source: str = ""
+    shrunk: bool = False
+    case: int | None = None
     operation: str = ""
     caller: str | None = None
     credential: Credential = "unknown"
     account: str | None = None
     failure: Failure = ""
     request_seen: bool = True
+    body_dropped: bool = False
+    masked: bool = False
     logged: bool = False
     closed_by: Literal["", "client", "server"] = ""
     close_code: int | None = None
@@ -57,35 +64,60 @@ class Notes(Observed, kw_only=True):
     path: str
     query: str = ""
     request_problems: list[Problem] = []
+    aliased: bool = False  # it was judged on other values than those that stand here
 
     @classmethod
     def of(cls, api: str, exchange: Exchange) -> "Notes":
-        request, problems = exchange.request, exchange.inputs.problems
-        observed = {name: getattr(exchange, name) for name in Observed.__struct_fields__}
-        return cls(api=api, path=request.path, query=request.query, request_problems=problems, **observed)
+        return cls(
+            api=api,
+            path=exchange.request.path,
+            query=exchange.request.query,
+            request_problems=exchange.inputs.problems,
+            aliased=bool(exchange.original or exchange.vouched_for),
+            **dict(zip(Observed.__struct_fields__, _observed(exchange), strict=True)),
+        )
+
+
+_observed = attrgetter(*Observed.__struct_fields__)
 
 
 def write_har(records: Iterable[Record]) -> bytes:
-    records = list(records)
-    runs = [Run(each.api, each.circumstances, each.stagings, len(each.exchanges)) for each in records]
+    return b"".join(har_pieces(records))
+
+
+def har_pieces(records: Iterable[Record], unbroken: Mapping[str, list[str]] | None = None) -> Iterator[bytes]:
+    """The file's text, an entry at a time, since the whole may be larger than the history itself.
+
+    `unbroken` has for each API the ids of the promises that were judged and not broken.
+    """
+    records, unbroken = list(records), unbroken or {}
+    runs = [
+        Run(each.api, each.metadata, each.stagings, len(each.exchanges), unbroken.get(each.api, []))
+        for each in records
+    ]
     log = {
         "version": "1.2",
         "creator": {"name": "troth", "version": __version__},
         "_troth": Runs(FORMAT, runs),
-        # One by one, since an entry takes far more memory as objects than as text.
-        "entries": [Raw(encode(entry_of(r.api, each))) for r in records for each in r.exchanges],
     }
-    return encode({"log": log})
+    yield encode_json({"log": log}).removesuffix(b"}}") + b',"entries":['
+    separator = b""
+    for record in records:
+        for exchange in record.exchanges:
+            yield separator + encode_json(entry_of(record.api, exchange))
+            separator = b","
+    yield b"]}}"
 
 
 def entry_of(api: str, exchange: Exchange) -> dict[str, Json]:
-    request, milliseconds = exchange.request, round(exchange.seconds * 1000, 3)
+    request = exchange.request
+    milliseconds = round(exchange.seconds * 1000, 3)
     common = {"httpVersion": "HTTP/1.1", "cookies": [], "headersSize": -1}
     sent = {
         "method": request.method,
         "url": exchange.url,
         "headers": _pairs(request.headers.items()),
-        "queryString": _pairs(parse_qsl(request.query, keep_blank_values=True)),
+        "queryString": _pairs(parse_qsl(request.query, keep_blank_values=True)) if request.query else [],
         "bodySize": len(request.body),
     }
     if request.body:
@@ -93,7 +125,7 @@ def entry_of(api: str, exchange: Exchange) -> dict[str, Json]:
     received = {
         "status": exchange.status or 0,
         "statusText": _PHRASES.get(exchange.status or 0, ""),
-        "headers": _pairs(exchange.headers.items()),
+        "headers": _pairs(header_lines(exchange.headers)),
         "content": {"size": len(exchange.body or b""), **_content(exchange.headers, exchange.body)},
         "redirectURL": exchange.headers.get("location", ""),
         "bodySize": -1,

@@ -8,12 +8,12 @@ from typing import Literal
 from msgspec import Struct
 
 from troth._json import Json
-from troth.history._exchange import Exchange, Staged
+from troth.history._exchange import ControlEvent, Exchange
 from troth.history._history import History
 from troth.spec import Spec
 
 
-class Gap(Struct, frozen=True, omit_defaults=True):
+class SkipReason(Struct, frozen=True, omit_defaults=True):
     """What kept traffic from being made, and the option or variable that would supply it."""
 
     missing: str
@@ -39,29 +39,35 @@ Walk = tuple[Step, ...]
 class Task(Struct, frozen=True, omit_defaults=True):
     """A unit of traffic. It holds no id and no key, so it can be run again anywhere."""
 
-    kind: Literal["probe", "scenario", "generated", "walk"]
+    kind: Literal["probe", "scenario", "generated", "walk", "cleanup"]
     name: str
     seed: int = 0
     steps: Walk = ()
     cases: tuple[int, ...] = ()  # which of an operation's generated requests to send
+    round: int = 0  # how many tasks generated requests for its operation before it
+    tour: tuple[str, ...] = ()  # the operations that follow the named one, and share its resources
+    shrunk: bool = False  # a walk that was cut down to what shows a failure
 
     @property
     def label(self) -> str:
-        return f"{self.kind} {self.name}" + (f" #{self.seed}" if self.kind == "generated" else "")
+        others = f" and {len(self.tour)} more" if self.tour else ""
+        return f"{self.kind} {self.name}{others}" + (f" #{self.seed}" if self.kind == "generated" else "")
 
 
 class Outcome(Struct, omit_defaults=True):
     task: Task
-    gaps: list[Gap] = []
+    gaps: list[SkipReason] = []
     error: str = ""  # a bug of ours
-    left: list[str] = []  # what it made and could not remove
+    left: list[str] = []  # what it made and could not remove, by real id
+    withheld: dict[str, SkipReason] = {}  # by operation, why the gate refused a request
 
 
-class Circumstances(Struct, kw_only=True):
+class RunMetadata(Struct, kw_only=True):
     """How the traffic came about."""
 
     mode: Literal["check", "audit", "proxy"]
     url: str = ""  # empty for the run's own mock
+    app: str = ""  # the name of the app that the run served at that URL
     started: float = 0
     seconds: float = 0
     seed: int | None = None
@@ -77,14 +83,16 @@ class Circumstances(Struct, kw_only=True):
     exclusive: bool = False
     interrupted: bool = False
     outcomes: list[Outcome] = []
+    withheld: dict[str, list[SkipReason]] = {}  # by operation, of those that never succeeded
+    excluded: list[str] = []  # the operations that --exclude names
 
 
 @dataclass
 class Record:
     api: str
-    circumstances: Circumstances
+    metadata: RunMetadata
     exchanges: list[Exchange] = field(default_factory=list)
-    stagings: list[Staged] = field(default_factory=list)
+    stagings: list[ControlEvent] = field(default_factory=list)
 
     def histories(self, spec: Spec) -> Iterator[tuple[str, History]]:
         """One for each world, by its name. Worlds share nothing, so no promise looks across them."""
@@ -96,15 +104,16 @@ class Record:
         for world, own in exchanges.items():
             yield world, self.history(spec, own, stagings[world])
 
-    def history(self, spec: Spec, exchanges: list[Exchange], stagings: list[Staged]) -> History:
-        known = self.circumstances
+    def history(self, spec: Spec, exchanges: list[Exchange], stagings: list[ControlEvent]) -> History:
+        known = self.metadata
         return History(
             spec, exchanges, stagings, complete=known.complete, exclusive=known.exclusive, values=known.values
         )
 
-    def number(self) -> None:
-        """Number the entries from 1, world by world and in order of start."""
+    def number(self, first: int = 1) -> int:
+        """Number the entries, world by world and in order of start. Returns the next free number."""
         entries = sorted([*self.exchanges, *self.stagings], key=lambda entry: (entry.world, entry.started))
-        for number, entry in enumerate(entries, 1):
+        for number, entry in enumerate(entries, first):
             entry.number = number
         self.exchanges.sort(key=lambda exchange: exchange.number)
+        return first + len(entries)

@@ -6,8 +6,9 @@ import pytest
 
 from support import kiln
 from troth.history import Exchange
-from troth.history.aliases import Aliases
-from troth.history.recorder import Recorder
+from troth.history._recorder import Recorder
+from troth.history._redaction import Redactor
+from troth.history._secret_names import secret_names
 from troth.spec import Request
 
 
@@ -15,7 +16,7 @@ from troth.spec import Request
     "spelling", ["s3cret/k+y=1", "s3cret%2Fk%2By%3D1", r"s3cret\/k+y=1", "czNjcmV0L2sreT0x"]
 )
 def test_a_key_is_hidden_however_it_is_spelled(spelling):
-    aliases = Aliases()
+    aliases = Redactor()
     aliases.add("s3cret/k+y=1", "key")
 
     assert aliases.hide_text(f"bad key {spelling}!") == "bad key redacted-key!"
@@ -36,24 +37,26 @@ ODD_KEY = 'sk/Zq81+"odd" <SÉCRET>&=\\x9'
     ],
 )
 def test_a_key_with_odd_characters_is_hidden_however_they_are_escaped(escape):
-    aliases = Aliases()
+    aliases = Redactor()
     aliases.add(ODD_KEY, "key")
 
     assert aliases.hide_text(f"bad key {escape(ODD_KEY)}!") == "bad key redacted-key!"
 
 
 def test_a_short_key_is_hidden_only_as_a_whole_word():
-    aliases = Aliases()
+    aliases = Redactor()
     aliases.add("test", "key")
 
     assert aliases.hide_text("test, latest") == "redacted-key, latest"
 
 
 def test_an_alias_is_stable_and_can_be_sent_back():
-    aliases = Aliases()
+    aliases = Redactor()
 
     first, second, third = json.loads(
-        aliases.learn(b'[{"jwt": "a.b.c"}, {"token":"a.b.c"}, {"jwt": "d.e.f"}]')
+        aliases.scanner(secret_names(aliases.names)).scan(
+            b'[{"jwt": "a.b.c"}, {"token":"a.b.c"}, {"jwt": "d.e.f"}]'
+        )
     )
 
     assert first["jwt"] == second["token"] != third["jwt"]
@@ -61,10 +64,10 @@ def test_an_alias_is_stable_and_can_be_sent_back():
 
 
 def test_a_signed_url_keeps_its_origin_and_loses_its_signature():
-    aliases = Aliases({"url"})
+    aliases = Redactor({"url"})
     body = b'{"url": "https://cdn.example/abcdefgh?x=1", "link": "/f?X-Amz-Signature=0123456789&page=2"}'
 
-    hidden = json.loads(aliases.learn(body))
+    hidden = json.loads(aliases.scanner(secret_names(aliases.names)).scan(body))
 
     assert hidden["url"].startswith("https://cdn.example/redacted-")
     assert aliases.reveal_text(hidden["url"]) == "https://cdn.example/abcdefgh?x=1"
@@ -85,7 +88,7 @@ def test_shapes_are_judged_before_secrets_are_hidden():
         body=json.dumps({"id": key, "state": "hot"}).encode(),
     )
 
-    exchange = Recorder(kiln.api().spec, Aliases()).record(raw)
+    exchange = Recorder(kiln.api().spec, Redactor()).record(raw)
 
     assert (exchange.operation, exchange.problems) == ("look", [])
     assert exchange.json["id"] == exchange.caller

@@ -1,7 +1,7 @@
 import pytest
 
 from support import kiln
-from troth.history import Exchange, History, Staged, dig, moment
+from troth.history import ControlEvent, Exchange, History, get_path, parse_timestamp
 from troth.spec import Request
 
 
@@ -40,8 +40,10 @@ def test_bad_luck_decides_nothing():
 
 
 def test_a_setting_is_unknown_while_it_is_being_changed():
-    shown = Staged(started=0, ended=1, action="view", account="test", shown={"fuel": 1})
-    changed = Staged(started=4, ended=6, action="stage", account="test", asked={"fuel": 0}, shown={"fuel": 0})
+    shown = ControlEvent(started=0, ended=1, action="view", account="test", shown={"fuel": 1})
+    changed = ControlEvent(
+        started=4, ended=6, action="stage", account="test", asked={"fuel": 0}, shown={"fuel": 0}
+    )
     history = History(kiln.api().spec, [], [shown, changed], complete=True)
 
     found = [history.setting(exchange(*span, account="test"), "fuel") for span in [(2, 3), (3, 5), (7, 8)]]
@@ -54,14 +56,14 @@ def test_a_setting_is_unknown_while_it_is_being_changed():
     "text", ["1970-01-01T00:01:00Z", "1970-01-01t05:31:00.000000000+05:30", "1970-01-01 00:01"]
 )
 def test_any_spelling_of_a_time(text):
-    assert moment(text) == 60
+    assert parse_timestamp(text) == 60
 
 
 def test_what_is_missing_is_none():
-    assert [dig({"a": [1, {"b": 2}]}, path) for path in ("a.-1.b", "a.2", "a.0.b", "c")] == [
+    assert [get_path({"a": [1, {"b": 2}]}, path) for path in ("a.-1.b", "a.2", "a.0.b", "c")] == [
         2,
         None,
         None,
         None,
     ]
-    assert (moment(None), moment("soon")) == (None, None)
+    assert (parse_timestamp(None), parse_timestamp("soon")) == (None, None)

@@ -3,25 +3,25 @@
 import threading
 from typing import Protocol
 
-from troth._gate.needs import Unmet
+from troth._gate.needs import Skip
 from troth._gate.transport import now
 from troth.history import Exchange
-from troth.history._record import Gap
+from troth.history._record import SkipReason
 
 USUAL_DEADLINE = 900.0
-MOST_ENDLESS = 6  # replies in a row that never came, or never ended
-MOST_VAIN_WAITS = 3
+MAX_ENDLESS = 6  # replies in a row that never came, or never ended
+MAX_VAIN_WAITS = 3
 SHORT_WAIT = 10.0
 
-OUT_OF_TIME = Gap("more time", "--max-time", "SECONDS")
+OUT_OF_TIME = SkipReason("more time", "--max-time", "SECONDS")
 
 
-class Budget(Protocol):
+class Reserver(Protocol):
     def reserve(self, calls: int) -> bool: ...
 
 
-class Purse:
-    """The calls that may still spend. One purse serves all workers."""
+class Budget:
+    """The calls that may still spend. One budget serves all workers."""
 
     def __init__(self, limit: int | None) -> None:
         self.limit = limit
@@ -35,7 +35,7 @@ class Purse:
             return enough
 
 
-class Pulse:
+class Deadline:
     """Whether the run goes on."""
 
     def __init__(self, seconds: float | None) -> None:
@@ -56,11 +56,13 @@ class Pulse:
     def check(self, seconds: float = 0) -> None:
         """Raise unless there is this much time left."""
         if self.left <= seconds:
-            raise Unmet(self._why or OUT_OF_TIME)
+            raise Skip(self._why or OUT_OF_TIME)
 
     def patience(self, seconds: float) -> float:
         """Where work does not end, each scenario would otherwise wait for it in full."""
-        return seconds if self.vain_waits < MOST_VAIN_WAITS else min(seconds, SHORT_WAIT)
+        if self.vain_waits < MAX_VAIN_WAITS:
+            return seconds
+        return min(seconds, SHORT_WAIT)
 
     def sleep(self, seconds: float) -> None:
         self.check(seconds)
@@ -71,5 +73,5 @@ class Pulse:
         # Each of these costs the run a whole limit, of time or of bytes.
         endless = exchange.failure in ("timeout", "too-large") and not exchange.streamed
         self._endless = self._endless + 1 if endless else 0
-        if self._endless >= MOST_ENDLESS:
+        if self._endless >= MAX_ENDLESS:
             self.stop("the server stopped answering")

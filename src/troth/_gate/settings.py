@@ -3,47 +3,54 @@
 import os
 import re
 import ssl
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
-from troth._errors import TrothError, unknown
+from troth._errors import TrothError, unknown_name
+from troth._gate.known import KnownFailure
+from troth._json import Json
+from troth.spec import Operation, Spec
 
-EFFECTS = ("read", "write", "spend", "publish", "delete", "dial")
-KEY_VARIABLES = {"key": "TROTH_KEY", "other": "TROTH_OTHER_KEY", "user_token": "TROTH_USER_TOKEN"}
-PHONE = "phone"  # the value that holds the user's own number
-_SECRET_NAME = re.compile(r"(token|secret|password|passwd|signature|(api|access|auth)[-_]?key)$", re.I)
+EFFECTS = ("read", "write", "spend", "publish", "delete")  # a contract may declare more
+KEY_VARIABLES = {"key": "TROTH_KEY", "other": "TROTH_OTHER_KEY"}  # by role. A contract may declare more.
+LOGIN_VARIABLES = {"key": "TROTH_LOGIN", "other": "TROTH_OTHER_LOGIN"}
+KEY_COMMAND_OPTIONS = {"key": "--key-command", "other": "--other-key-command"}
+_LISTS = ("allow", "only", "exclude", "include", "origins", "variants", "secret_names")
 
 
-def keys_from_environment() -> dict[str, str]:
-    found = {role: os.environ.get(variable, "").strip() for role, variable in KEY_VARIABLES.items()}
+def keys_from_environment(variables: Mapping[str, str] = KEY_VARIABLES) -> dict[str, str]:
+    found = {role: os.environ.get(variable, "").strip() for role, variable in variables.items()}
     return {role: key for role, key in found.items() if key}
-
-
-def secrets_among(values: Mapping[str, str]) -> dict[str, str]:
-    """Those of `--set` that are named like a secret, as the one in `/bot{token}/` is."""
-    return {name: value for name, value in values.items() if _SECRET_NAME.search(name)}
-
-
-def without_secrets(values: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in values.items() if not _SECRET_NAME.search(name)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The options of a check. Each field means what the option of `troth check` with that name does."""
+
     url: str | None = None  # None: start the API's mock and check that
+    app: str | None = None  # the name of the app that the run serves at `url`
     allow: Iterable[str] = ()
     budget: int = 25
     disposable: bool = False
     control: str | None = None
     control_token: str | None = field(default=None, repr=False)
     keys: Mapping[str, str] = field(default_factory=keys_from_environment, repr=False)  # by role
+    logins: Mapping[str, str] = field(  # `name:secret` for an OAuth2 flow, by role
+        default_factory=lambda: keys_from_environment(LOGIN_VARIABLES), repr=False
+    )
+    token_url: str | None = None
+    key_commands: Mapping[str, str] = field(default_factory=dict, repr=False)  # by role
     auth: Mapping[str, str] = field(default_factory=dict, repr=False)  # the first account's, by scheme
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     values: Mapping[str, str] = field(default_factory=dict)
+    bodies: Mapping[str, Json] = field(default_factory=dict, repr=False)  # a valid one, by operation
     only: Iterable[str] = ()
     exclude: Iterable[str] = ()  # operations that are never called
+    include: Iterable[str] = ()  # operations that the user vouches for, within `allow`
+    min_coverage: float | None = None  # the percentage of the selected operations that must get a success
+    secret_names: Iterable[str] = ()  # of more fields, parameters and headers whose values are hidden
     origins: Iterable[str] = ()  # other origins whose URLs may be followed, with no credential
     variants: Iterable[str] = ()  # of the run's own mock
     seed: int = 0
@@ -53,15 +60,20 @@ class Settings:
     search: bool = True  # whether generated requests and walks follow the scenarios
     shrink: bool = True
     fail_fast: bool = False
-    known: Mapping[str, str] = field(default_factory=dict)  # the known failures, which `fail_fast` goes past
+    known: Sequence[KnownFailure] = ()  # the known failures, which `fail_fast` goes past
     ca: str | None = None
     cert: str | None = None
     cert_key: str | None = None
 
     def __post_init__(self) -> None:
-        for effect in set(self.allow) - set(EFFECTS):
-            raise unknown("effect", effect, EFFECTS)
-        for url in filter(None, (self.url, self.control, *self.origins)):
+        for name in _LISTS:
+            given = getattr(self, name)
+            # One text is taken as it is on the command line, and not letter by letter.
+            listed = [part.strip() for part in given.split(",")] if isinstance(given, str) else given
+            object.__setattr__(self, name, tuple(filter(None, listed)))
+        for url in filter(
+            None, (self.url, self.control, self.token_url and self.token_url.partition("?")[0], *self.origins)
+        ):
             check_url(url)
         if self.url == "":
             raise TrothError("The URL is empty. Leave --url out to check troth's own mock.")
@@ -70,15 +82,57 @@ class Settings:
         if self.variants and self.url and not self.control:
             raise TrothError("--variant changes a mock, so with --url it needs --control.")
         secrets = [*self.keys.items(), *self.auth.items(), *self.headers.items()]
-        for name, _ in (pair for pair in secrets if not pair[1].isprintable()):
-            raise TrothError(f"The value of {KEY_VARIABLES.get(name, name)} holds a control character.")
+        for name, secret in secrets:
+            if not secret.isprintable():
+                raise TrothError(f"The value of {KEY_VARIABLES.get(name, name)} holds a control character.")
+        for role in sorted({*self.logins, *self.key_commands} - LOGIN_VARIABLES.keys()):
+            raise unknown_name("account", role, LOGIN_VARIABLES)
+        for role, account in self.logins.items():
+            if not all(account.partition(":")) or not account.isprintable():
+                raise TrothError(f"{LOGIN_VARIABLES[role]} must be written as NAME:SECRET.")
+
+    def source_of_key(self, role: str) -> str:
+        """Where the user gave an account's credential, for a message."""
+        if role in self.key_commands:
+            return f"the key from {KEY_COMMAND_OPTIONS[role]}"
+        if role in self.logins:
+            return f"the token for {LOGIN_VARIABLES[role]}"
+        return KEY_VARIABLES[role] if role in self.keys else "the credential"
 
     def allows(self, effect: str) -> bool:
-        return self.url is None or effect == "read" or effect in self.allow
+        """Whether the run may cause this effect. On troth's own mock it may cause any."""
+        return not self.is_deployment or effect == "read" or effect in self.allow
+
+    def excludes(self, operation: Operation) -> bool:
+        """Whether `--exclude` names the operation."""
+        return _names_operation(self.exclude, operation)
+
+    def includes(self, operation: Operation) -> bool:
+        """Whether `--include` names the operation."""
+        return _names_operation(self.include, operation)
+
+    def bodies_for(self, spec: Spec) -> dict[str, Json]:
+        """By the operation's id. A user may also name one as `METHOD /path`."""
+        names = {
+            name: each.id
+            for each in spec.operations.values()
+            for name in (each.id, f"{each.method} {each.path}")
+        }
+        return {names[name]: body for name, body in self.bodies.items() if name in names}
+
+    @property
+    def is_deployment(self) -> bool:
+        """Whether the server is anything but a mock that the run itself started."""
+        return self.url is not None
 
     @property
     def throwaway(self) -> bool:
-        return self.url is None or self.disposable
+        """Whether the server's data may be lost: it is troth's own mock, or is `--disposable`."""
+        return not self.is_deployment or self.disposable
+
+
+def _names_operation(patterns: Iterable[str], operation: Operation) -> bool:
+    return matches(patterns, operation.id, operation.path, f"{operation.method} {operation.path}")
 
 
 def check_url(url: str) -> None:

@@ -1,33 +1,46 @@
 """All that a contract is written with."""
 
-from troth._gate.calls import MALFORMED, UNKNOWN, Call
-from troth._gate.needs import Unmet
+from troth._gate.calls import MALFORMED, UNKNOWN, Key, PlannedCall
+from troth._gate.destinations import ACCOUNTS
+from troth._gate.effects import Effect
+from troth._gate.needs import Skip
 from troth.checking._contract import Contract, Draft, Made
-from troth.checking._findings import Finding, equal, expect, holds
+from troth.checking._findings import Finding, equal, expect, holds, witness
+from troth.checking._receiver import Receiver
+from troth.checking._rooms import Room, need_livekit
+from troth.checking._run import Run
 from troth.checking._sockets import Socket
-from troth.checking.run import Run
-from troth.history import Exchange, Frame, History, Message, Staged, derived, dig, moment
+from troth.history import ControlEvent, Exchange, Frame, History, Message, derived, get_path, parse_timestamp
+from troth.history._record import SkipReason
 
 __all__ = [
+    "ACCOUNTS",
     "MALFORMED",
     "UNKNOWN",
-    "Call",
     "Contract",
+    "ControlEvent",
     "Draft",
+    "Effect",
     "Exchange",
     "Finding",
     "Frame",
     "History",
+    "Key",
     "Made",
     "Message",
+    "PlannedCall",
+    "Receiver",
+    "Room",
     "Run",
+    "Skip",
+    "SkipReason",
     "Socket",
-    "Staged",
-    "Unmet",
     "derived",
-    "dig",
     "equal",
     "expect",
+    "get_path",
     "holds",
-    "moment",
+    "need_livekit",
+    "parse_timestamp",
+    "witness",
 ]

@@ -5,32 +5,37 @@ from contextlib import suppress
 from typing import Literal
 from uuid import uuid4
 
-from troth._gate.destinations import Site
-from troth._gate.needs import Unmet, parse_needs
+from troth._gate.destinations import Destination
+from troth._gate.gate import Gate
+from troth._gate.needs import Skip, parse_needs
 from troth._json import Json
-from troth.checking.gate import Gate
-from troth.history import Staged
+from troth.history import ControlEvent
+from troth.history._record import Task
 
 
-class Stagehand:
-    def __init__(self, gate: Gate, site: Site, source: str) -> None:
-        self._gate, self._site, self._source = gate, site, source
-        self.stagings: list[Staged] = []
+class ControlCalls:
+    def __init__(self, gate: Gate, destination: Destination, task: Task) -> None:
+        self._gate = gate
+        self._destination = destination
+        self._task = task
+        self.stagings: list[ControlEvent] = []
         self._restore: dict[str, dict[str, Json]] = {}  # the settings to put back, by account
 
     def can(self, needs: str | Iterable[str]) -> bool:
-        return not self._gate.means.gaps(parse_needs(needs))
+        """Whether the run has all of these needs, which are written as for `Contract.scenario`."""
+        return not self._gate.capabilities.gaps(parse_needs(needs))
 
     def need(self, needs: str | Iterable[str]) -> None:
-        if gaps := self._gate.means.gaps(parse_needs(needs)):
-            raise Unmet(*gaps)
+        """End the scenario here, without blame, unless the run has all of these needs."""
+        if gaps := self._gate.capabilities.gaps(parse_needs(needs)):
+            raise Skip(*gaps)
 
     def advance(self, seconds: float) -> None:
         """Move the deployment's clock, over a span too long to wait for."""
         self.need("clock")
-        self._site.moving += seconds
+        self._destination.clock_advance_sent += seconds
         self._stage("clock", "", "POST", "/clock", {"seconds": seconds})
-        self._site.moved += seconds
+        self._destination.clock_advance += seconds
 
     def view(self, account: str = "test") -> dict[str, Json]:
         """An account's settings and balances, as the staging hook shows them now."""
@@ -40,7 +45,7 @@ class Stagehand:
     def stage(self, account: str = "test", /, **settings: Json) -> dict[str, Json]:
         """Change an account's settings. In the shared world they are put back afterwards."""
         self.need(f"setting:{name}" for name in settings)
-        if not self._gate.means.worlds:
+        if not self._gate.capabilities.worlds:
             before = self.view(account)
             self._restore[account] = {n: before.get(n) for n in settings} | self._restore.get(account, {})
         return self._stage("stage", account, "PATCH", f"/accounts/{account}", settings).shown
@@ -52,6 +57,7 @@ class Stagehand:
         return name, self._stage("account", name, "POST", "/accounts", settings).shown["key"]
 
     def add_key(self, account: str = "test", revoked: bool = False) -> str:
+        """Have one more key issued for an account, and return its alias."""
         self.need("keys")
         key: str = self._stage(
             "key", account, "POST", f"/accounts/{account}/keys", {"revoked": revoked}
@@ -59,11 +65,12 @@ class Stagehand:
         return key
 
     def _need_faults(self, faults: str | None) -> None:
-        self.need(f"fault:{name.partition('=')[0]}" for name in (faults.split(",") if faults else ()))
+        if faults:
+            self.need(f"fault:{name.partition('=')[0]}" for name in faults.split(","))
 
     def _put_settings_back(self) -> None:
         for account, settings in self._restore.items():
-            with suppress(Unmet):
+            with suppress(Skip):
                 self._stage("stage", account, "PATCH", f"/accounts/{account}", settings)
 
     def _stage(
@@ -73,20 +80,26 @@ class Stagehand:
         method: str,
         path: str,
         asked: dict[str, Json] | None = None,
-    ) -> Staged:
-        site, started = self._site, self._site.earliest()
-        assert site.control
+    ) -> ControlEvent:
+        destination = self._destination
+        started = self._destination.earliest()
+        assert destination.control
         body = {"name": account, "settings": asked} if action == "account" else asked
-        staged = Staged(action=action, account=account, asked=asked or {}, started=started, ended=started)
-        staged.world, staged.source = site.name, self._source
+        staged = ControlEvent(
+            action=action, account=account, asked=asked or {}, started=started, ended=started
+        )
+        staged.world = destination.name
+        staged.source = self._task.label
+        staged.shrunk = self._task.shrunk
         try:
-            answer = self._gate.staging.ask(site.control, method, path, body)
+            answer = self._gate.control_client.ask(destination.control, method, path, body)
         finally:  # one that failed may have taken effect all the same
-            staged.ended = site.latest()
+            staged.ended = destination.latest()
             self.stagings.append(staged)
-            site.settle()
+            destination.settle()
         staged.shown = answer.get("settings", staged.asked.copy() if action == "account" else {})
         if action in ("account", "key"):
-            alias = site.recorder.aliases.add(str(answer.get("key")))
-            site.accounts[alias], staged.shown = account, staged.shown | {"key": alias}
+            alias = destination.recorder.redactor.add(str(answer.get("key")))
+            destination.accounts[alias] = account
+            staged.shown = staged.shown | {"key": alias}
         return staged

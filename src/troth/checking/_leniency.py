@@ -1,23 +1,53 @@
-"""Where a schema's verdict on a request is stricter, or laxer, than a sound server need be."""
+"""Where a sound server may depart from its document: in the requests that it takes, and as HTTP allows."""
 
 from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
 
-from troth._inference import Place, pluck
 from troth._json import Json
 from troth.history import Exchange
 from troth.spec import Problem, Spec
+from troth.spec._places import Place, pluck
 from troth.spec._wire import media
 
 _FLAGS = {"true", "false", "1", "0", "yes", "no", "on", "off"}
 _EXACT = 2**53  # JSON promises no more of a reader
 
 
+def retry_after(exchange: Exchange) -> float | None:
+    """The seconds that a reply's Retry-After header asks for, as a number or as a date."""
+    told = exchange.headers.get("retry-after", "").strip()
+    try:
+        if told.isdecimal():
+            return float(told)
+        until = parsedate_to_datetime(told).timestamp()
+    except (ValueError, OverflowError):
+        return None
+    # The date is on the server's clock, which may be far from ours.
+    return max(0.0, until - (exchange.date or exchange.ended))
+
+
+def is_outage(exchange: Exchange) -> bool:
+    """Whether the server said that it is down for now, and for how long."""
+    return exchange.status == 503 and retry_after(exchange) is not None
+
+
+def needs_no_listing(exchange: Exchange) -> bool:
+    """Whether HTTP itself provides for this reply, which a cache or a gateway may give for any API."""
+    if exchange.status == 304:
+        conditions = exchange.request.headers.keys() & {"if-none-match", "if-modified-since"}
+        # A recording may have left the request's headers out.
+        return exchange.request.method in ("GET", "HEAD") and bool(conditions or not exchange.request.headers)
+    return exchange.status == 429 or is_outage(exchange)
+
+
 def may_accept(spec: Spec, exchange: Exchange, problem: Problem) -> bool:
     """Whether a server may overlook this breach of the request's schema."""
-    if problem.kind in ("format", "contentEncoding", "contentMediaType"):
-        return True  # JSON Schema leaves it free whether these are asserted
+    if problem.kind in ("format", "contentEncoding", "contentMediaType", "contentType"):
+        return True  # the standards leave it free whether these are asserted
     if problem.kind in ("required", "syntax", "media-type"):
         return False
+    if problem.where == "body" and _is_read_only(spec, exchange, problem.field):
+        return True  # a server may ignore it unseen
     value = pluck(getattr(exchange.inputs, problem.where), problem.field)
     sent_as = media.essence(exchange.request.headers.get("content-type", ""))
     if problem.where == "body" and media.is_json(sent_as):
@@ -38,6 +68,13 @@ def may_refuse(exchange: Exchange) -> bool:
     texts = list(_scalars([inputs.path, inputs.query, inputs.header, inputs.cookie]))
     huge = (type(each) in (int, float) and abs(each) > _EXACT for each in [*texts, *_scalars(inputs.body)])
     return any(huge) or any(isinstance(each, str) and not each.strip() for each in texts)
+
+
+def _is_read_only(spec: Spec, exchange: Exchange, place: Place) -> bool:
+    sent_as = media.essence(exchange.request.headers.get("content-type", ""))
+    part = media.select(spec.operation(exchange.operation).body, sent_as)
+    depths = range(1, len(place) + 1)
+    return part is not None and any(part.view.inside(place[:depth]).read_only for depth in depths)
 
 
 def _required(spec: Spec, exchange: Exchange, problem: Problem) -> bool:
@@ -73,7 +110,10 @@ def _without(value: Json, place: Place) -> Json:
 def _scalars(value: Json) -> Iterator[Json]:
     waiting = [value]
     while waiting:
-        if isinstance(each := waiting.pop(), dict | list):
-            waiting += each.values() if isinstance(each, dict) else each
+        each = waiting.pop()
+        if isinstance(each, dict):
+            waiting += each.values()
+        elif isinstance(each, list):
+            waiting += each
         else:
             yield each

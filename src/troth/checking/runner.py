@@ -1,32 +1,41 @@
 """One check of one API, from the first request to the verdicts. The command and the plug-in both use it."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 
-from troth._gate.limits import Purse
-from troth._gate.settings import Settings, without_secrets
+from troth._errors import TrothError
+from troth._gate.leftovers import Leftover, LeftoverLog
+from troth._gate.limits import Budget
+from troth._gate.settings import Settings
 from troth._gate.transport import now
 from troth._registry import Api
-from troth._runner.plan import Planner
+from troth._runner.judging import Checked, Judge, promises_of
+from troth._runner.plan import FULL_ROUND, Planner
+from troth._runner.preflight import ACCOUNTS, SHARED, refuse_dead_key, roles_in_doubt
 from troth._runner.shrink import shrink, task_behind
-from troth._runner.worker import SHARED, Crew, Traffic, Worker, local_worker
-from troth.checking.judging import Checked, Judge, promises_of
-from troth.checking.preflight import refuse_dead_key
-from troth.history._record import Circumstances, Outcome, Record, Task
+from troth._runner.withholding import withheld_operations
+from troth._runner.worker import Executor, RunState, Traffic, Worker, local_worker, settings_for
+from troth.checking._validation import validate_contract
+from troth.history._record import Outcome, Record, RunMetadata, Task
+
+__all__ = ["Checked", "Progress", "Settings", "check"]
 
 USUAL_SEARCH = 45.0  # seconds of a run, after which no more of the search is started unless time was bought
 LEAST_SEARCH = 15.0  # seconds that it gets all the same, when the scenarios had long waits
 SHRINKING = 30.0  # seconds for all failures together
-MOST_EXCHANGES = 200_000
+MAX_EXCHANGES = 200_000
 GRACE = 3.0  # seconds for replies that are due when the run is interrupted
 
 
 @dataclass
 class Progress:
+    """How far a check has come: its phase, its tasks, and the promises that have held or broken so far."""
+
     api: str
     doing: str
     tasks: int = 0
@@ -37,8 +46,8 @@ class Progress:
 
 
 Watcher = Callable[[Progress], None]
-# Gives another crew than this process's own: from the API, the settings, the budget and the aliases' salt.
-Hire = Callable[[Api, Settings, Purse, bytes], AbstractContextManager[Crew]]
+# Gives workers in other processes, in place of this one's own.
+ExecutorFactory = Callable[[Api, Settings, RunState], AbstractContextManager[Executor]]
 
 
 def check(
@@ -47,164 +56,237 @@ def check(
     *,
     watch: Watcher = lambda _: None,
     replay: Task | None = None,
-    hire: Hire | None = None,
+    leftovers_dir: Path | None = None,
+    executor_factory: ExecutorFactory | None = None,
 ) -> Checked:
-    """Ctrl-C ends it early, with the verdicts so far. With `replay`, that task is the only one."""
-    purse, salt = Purse(None if settings.throwaway else settings.budget), secrets.token_bytes(16)
-    with ExitStack() as stack:
-        worker = stack.enter_context(local_worker(api, settings, purse, salt))
-        crew = stack.enter_context(hire(api, settings, purse, salt)) if hire else worker
-        return _Check(api, settings, worker, crew, purse, watch).run(replay)
+    """Check one API, and return the traffic with a verdict on each promise.
+
+    Ctrl-C ends it early, with the verdicts so far. An error that ends it names what it left on the server.
+
+    Args:
+        api: The document, the contract and the mock.
+        settings: Where the deployment is, and what may be sent to it.
+        watch: Called whenever the progress has changed.
+        replay: The only task to perform.
+        leftovers_dir: Where to note what the run makes, so that the next can remove it after a crash.
+        executor_factory: Spreads the tasks over other processes.
+    """
+    validate_contract(api.contract, api.spec)
+    settings = settings_for(api, settings)
+    budget = Budget(None if settings.throwaway else settings.budget)
+    log = LeftoverLog(leftovers_dir if settings.is_deployment else None, api.name, settings.url or "")
+    state = RunState(budget, log, secrets.token_bytes(16))
+    with log:
+        try:
+            with ExitStack() as stack:
+                worker = stack.enter_context(local_worker(api, settings, state))
+                executor: Executor = worker
+                if executor_factory:
+                    executor = stack.enter_context(executor_factory(api, settings, state))
+                return _Check(api, worker, executor, budget, log, watch).run(replay)
+        except BaseException as error:
+            if left := log.unremoved():
+                note = describe_leftovers(settings.url or "", left)
+                if isinstance(error, TrothError):
+                    raise TrothError(f"{error}\n{note}") from None
+                error.add_note(note)
+            raise
+
+
+def describe_leftovers(url: str, left: Iterable[str]) -> str:
+    return f"Left on {url}: {', '.join(dict.fromkeys(left))}."
 
 
 class _Check:
     def __init__(
-        self, api: Api, settings: Settings, worker: Worker, crew: Crew, purse: Purse, watch: Watcher
+        self, api: Api, worker: Worker, executor: Executor, budget: Budget, log: LeftoverLog, watch: Watcher
     ) -> None:
-        self.api, self.settings, self.crew, self.purse, self.watch = api, settings, crew, purse, watch
-        self.means, self.pulse = worker.means, worker.pulse
+        self.api = api
+        self.worker = worker
+        self.executor = executor
+        self.budget = budget
+        self.log = log
+        self.watch = watch
+        self.capabilities = worker.capabilities
+        self.deadline = worker.deadline
+        self.settings = settings = worker.capabilities.settings
         self.judge = Judge(api.contract, promises_of(api, settings.only))
-        self.planner = Planner(api, worker.means, self.judge.promises)
-        self.circumstances = Circumstances(
+        self.planner = Planner(api, worker.capabilities, self.judge.promises)
+        self.metadata = RunMetadata(
             mode="check",
             url=settings.url or "",
+            app=settings.app or "",
             started=now(),
             seed=settings.seed,
             allow=sorted(settings.allow),
-            budget=purse.limit,
+            budget=budget.limit,
             disposable=settings.disposable,
             control=bool(settings.control),
-            values=without_secrets(self.means.values),
+            values=worker.shared.recorder.public_values(self.capabilities.values),
             only=list(settings.only),
             complete=True,
-            exclusive=self.means.exclusive,
+            exclusive=self.capabilities.exclusive,
+            excluded=[name for name, each in api.spec.operations.items() if settings.excludes(each)],
         )
-        self.record = Record(api.name, self.circumstances)
+        self.record = Record(api.name, self.metadata)
         self.progress = Progress(api.name, "starting")
         self._search_ends = 0.0
 
     def run(self, replay: Task | None) -> Checked:
         try:
             self._probe()
-            if survey := self.settings.search and not replay and self.planner.survey():
-                self._perform("survey", survey)
-            self._perform(
-                "replay" if replay else "scenarios", [replay] if replay else self.planner.scenarios()
-            )
-            if self.settings.search and not replay:
-                self._search()
-            self._refuse_dead_key("key")
-            if self.settings.shrink and self.settings.throwaway and not replay:
-                self._shrink()
+            self._clear_up_after_earlier_runs()
+            self._make_traffic(replay)
         except KeyboardInterrupt:
-            self.circumstances.interrupted = True
-            self._hear_shared()
-        for worker in self.crew.lost:
-            error = f"The worker {worker} died, and its traffic is lost."
-            self.circumstances.outcomes.append(Outcome(Task("probe", worker), error=error))
+            self.metadata.interrupted = True
+            self._evaluate_shared()
+        self._clear_up_after_dead_workers()
+        self.worker.shared.recorder.hide_in_hindsight(self.record.exchanges)
         self.record.number()
-        self.circumstances.seconds = now() - self.circumstances.started
-        self.circumstances.spent = self.purse.spent
-        return Checked(self.api, self.record, self.judge.verdicts(self.circumstances))
+        self.metadata.withheld = withheld_operations(self.api, self.capabilities, self.planner, self.record)
+        self.metadata.seconds = now() - self.metadata.started
+        self.metadata.spent = self.budget.spent
+        return Checked(self.api, self.record, self.judge.verdicts(self.metadata))
+
+    # The phases.
 
     def _probe(self) -> None:
-        for role in () if self.means.worlds else sorted({"key", "other"} & set(self.means.roles)):
-            self._perform("keys", [Task("probe", role)])
-            self._refuse_dead_key(role)
+        if self.capabilities.worlds:
+            return  # each world brings its own keys
+        for role in ACCOUNTS:
+            if role in self.capabilities.roles:
+                self._perform("keys", [Task("probe", role)])
+                refuse_dead_key(self.api.spec, self.settings, role, self.record.exchanges)
 
-    def _refuse_dead_key(self, role: str) -> None:
-        refuse_dead_key(self.api.spec, self.settings, role, self.record.exchanges)
+    def _make_traffic(self, replay: Task | None) -> None:
+        searches = self.settings.search and not replay
+        if searches and (reads := self.planner.first_reads()):
+            self._perform("survey", reads)
+        if searches and (survey := self.planner.survey()):
+            self._perform("survey", survey)
+        if replay:
+            self._perform("replay", [replay])
+        else:
+            self._perform("scenarios", self.planner.scenarios())
+        if searches:
+            self._search()
+        for role in roles_in_doubt(self.api.spec, self.settings, self.record.exchanges):
+            self._perform("keys", [Task("probe", role)])
+        if self.settings.shrink and self.settings.throwaway and not replay:
+            self._shrink()
 
     def _search(self) -> None:
-        self._search_ends = max(self.circumstances.started + USUAL_SEARCH, now() + LEAST_SEARCH)
+        self._search_ends = max(self.metadata.started + USUAL_SEARCH, now() + LEAST_SEARCH)
         for round_ in count():
-            lacking = (
-                {promise.id for promise in self.judge.promises} - self.judge.witnessed - self.judge.broken
-            )
-            enough = not self.settings.max_time and round_ > (1 if lacking else 0)
-            if enough or self._search_is_over():
+            lacking = {each.id for each in self.judge.promises} - self.judge.witnessed - self.judge.broken
+            usual_rounds = 2 if lacking else 1
+            if self._search_is_over() or (round_ >= usual_rounds and not self.settings.max_time):
                 return
             before = len(self.record.exchanges)
             self._perform("search", self.planner.search(round_, lacking, self.record.exchanges))
-            if len(self.record.exchanges) == before and not round_ % 3:
+            if len(self.record.exchanges) == before and round_ % FULL_ROUND == 0:
                 return  # nothing may be sent
 
     def _search_is_over(self) -> bool:
-        usual = bool(self.settings.url) and not self.settings.max_time and now() > self._search_ends
-        return usual or not self.pulse.left or len(self.record.exchanges) > MOST_EXCHANGES
+        if not self.deadline.left or len(self.record.exchanges) > MAX_EXCHANGES:
+            return True
+        return self.settings.is_deployment and not self.settings.max_time and now() > self._search_ends
+
+    def _shrink(self) -> None:
+        """Cut down each failure that a walk found, and keep the traffic of the shortest."""
+        deadline = now() + SHRINKING
+        for verdict in self.judge.verdicts(self.metadata):
+            task = task_behind(self.metadata, verdict)
+            if task and task.kind == "walk" and self.deadline.left:
+                self._begin("shrinking", tasks=1)
+                if traffic := shrink(self.api, self.record, self.executor, verdict.promise, task, deadline):
+                    self._take(traffic)
+
+    def _clear_up_after_earlier_runs(self) -> None:
+        # What has been listed before is not listed again, unless this run tries to remove it.
+        may_delete = self.settings.allows("delete")
+        self._clear_up([each for each in self.log.inherited if may_delete or not each.listed])
+
+    def _clear_up_after_dead_workers(self) -> None:
+        for worker in self.executor.lost:
+            error = f"The worker {worker} died, and its traffic is lost."
+            self.metadata.outcomes.append(Outcome(Task("probe", worker), error=error))
+        self._clear_up([each for each in self.log.entries if not each.listed])
+
+    def _clear_up(self, leftovers: list[Leftover]) -> None:
+        if leftovers and self.capabilities.shares_data:
+            self._begin("clearing up", tasks=1)
+            self._take(self.worker.clear_up(leftovers))
+
+    # Performing tasks.
+
+    def _begin(self, doing: str, tasks: int) -> None:
+        self.progress.doing = doing
+        self.progress.tasks += tasks
+        self.watch(self.progress)
 
     def _perform(self, doing: str, tasks: list[Task]) -> None:
         ready = []
         for task in tasks:
             if gaps := self.planner.gaps(task):
-                self.circumstances.outcomes.append(Outcome(task, gaps))
+                self.metadata.outcomes.append(Outcome(task, gaps))
             else:
                 ready.append(task)
-        self.progress.doing, self.progress.tasks = doing, self.progress.tasks + len(ready)
-        self.watch(self.progress)
-        self._spread([task for task in ready if not self.planner.alone(task)], self.crew.lanes)
+        self._begin(doing, len(ready))
+        self._spread([task for task in ready if not self.planner.alone(task)], self.executor.concurrency)
         self._spread([task for task in ready if self.planner.alone(task)], 1)
-        self._hear_shared()
+        self._evaluate_shared()
 
-    def _spread(self, tasks: list[Task], lanes: int) -> None:
-        with ThreadPoolExecutor(lanes) as pool:
+    def _spread(self, tasks: list[Task], concurrency: int) -> None:
+        with ThreadPoolExecutor(concurrency) as pool:
             pending: set[Future[Traffic]] = set()
             try:
-                pending.update(pool.submit(self._one, task) for task in tasks)
+                pending.update(pool.submit(self._perform_one, task) for task in tasks)
                 for future in as_completed(pending):
                     pending.remove(future)
                     self._take(future.result())
             except BaseException:
                 self._stop("the run was interrupted")
                 if wait(pending, GRACE).not_done:
-                    self.crew.abandon()
+                    self.executor.abandon()
                 for future in pending:
                     self._take(future.result())
                 raise
 
-    def _one(self, task: Task) -> Traffic:
+    def _perform_one(self, task: Task) -> Traffic:
         # The first generated requests are never left out: the general promises depend on them.
-        optional = task.kind == "walk" or (task.kind == "generated" and task.seed % 1000)
-        if optional and self.progress.doing == "search" and self._search_is_over():
+        is_optional = task.kind == "walk" or (task.kind == "generated" and task.round > 0)
+        if is_optional and self.progress.doing == "search" and self._search_is_over():
             return Traffic(Outcome(task))
-        return self.crew.perform(task)
+        return self.executor.perform(task)
 
     def _take(self, traffic: Traffic) -> None:
-        self.circumstances.outcomes.append(traffic.outcome)
+        self.metadata.outcomes.append(traffic.outcome)
         self.record.exchanges += traffic.exchanges
         self.record.stagings += traffic.stagings
         if traffic.exchanges and (world := traffic.exchanges[0].world) != SHARED:
-            self.judge.hear(world, self.record.history(self.api.spec, traffic.exchanges, traffic.stagings))
+            history = self.record.history(self.api.spec, traffic.exchanges, traffic.stagings)
+            self.judge.evaluate(world, history)
         self.progress.done += 1
         self._show()
 
-    def _hear_shared(self) -> None:
-        if not self.means.worlds:
-            self.circumstances.complete = not self.crew.lost
-            exchanges = [each for each in self.record.exchanges if each.world == SHARED]
-            stagings = [each for each in self.record.stagings if each.world == SHARED]
-            self.judge.hear(SHARED, self.record.history(self.api.spec, exchanges, stagings))
-            self._show()
+    def _evaluate_shared(self) -> None:
+        if self.capabilities.worlds:
+            return
+        self.metadata.complete = not self.executor.lost
+        exchanges = [each for each in self.record.exchanges if each.world == SHARED]
+        stagings = [each for each in self.record.stagings if each.world == SHARED]
+        self.judge.evaluate(SHARED, self.record.history(self.api.spec, exchanges, stagings))
+        self._show()
 
     def _show(self) -> None:
-        broken = {f"{self.api.name}/{name}" for name in self.judge.broken}
-        if self.settings.fail_fast and broken.difference(self.settings.known):
+        if self.settings.fail_fast and self.judge.has_new_breach(self.api.name, self.settings.known):
             self._stop("the run ended at its first broken promise")
-        self.progress.requests, self.progress.broken = len(self.record.exchanges), len(self.judge.broken)
+        self.progress.requests = len(self.record.exchanges)
+        self.progress.broken = len(self.judge.broken)
         self.progress.held = len(self.judge.witnessed - self.judge.broken)
         self.watch(self.progress)
 
     def _stop(self, why: str) -> None:
-        self.crew.stop(why)
-        self.pulse.stop(why)
-
-    def _shrink(self) -> None:
-        """Cut down each failure that a walk found, and keep the traffic of the shortest."""
-        deadline = now() + SHRINKING
-        for verdict in self.judge.verdicts(self.circumstances):
-            task = task_behind(self.circumstances, verdict)
-            if task and task.kind == "walk" and self.pulse.left:
-                self.progress.doing, self.progress.tasks = "shrinking", self.progress.tasks + 1
-                self.watch(self.progress)
-                if traffic := shrink(self.api, self.record, self.crew, verdict.promise, task, deadline):
-                    self._take(traffic)
+        self.executor.stop(why)
+        self.deadline.stop(why)

@@ -1,15 +1,5 @@
 """Whether a client behaves. The rules are promises like any other, but it is the client that makes them."""
 
-from troth._runner.sides import Judged, conduct_promises, promises_for
 from troth.conduct._hooks import Conduct, Deprecation, Ending, ends_at, seconds
 
-__all__ = [
-    "Conduct",
-    "Deprecation",
-    "Ending",
-    "Judged",
-    "conduct_promises",
-    "ends_at",
-    "promises_for",
-    "seconds",
-]
+__all__ = ["Conduct", "Deprecation", "Ending", "ends_at", "seconds"]

@@ -17,16 +17,32 @@ def stops_polling(endings: Mapping[str, Ending], history: History) -> Iterator[F
     writes = history.group(_subject, (each for each in history if each.request.method != "GET"))
     written = {subject: [each.started for each in group] for subject, group in writes.items()}
     for polls in history.group(lambda each: (each.caller, each.request.path), history.of(*endings)).values():
-        ending, times = endings[polls[0].operation], written.get(_subject(polls[0]) or (), [])
-        mark, reads = None, list[Exchange]()
-        for poll in polls:
-            shown = mark if poll.status == 304 else ending(poll) if poll.ok and poll.json else None
-            if reads and shown == mark and _goes_on(reads[-1], poll, times):
-                reads += [poll] if reads[-1].before(poll) else []
-                continue
-            yield from _judge(reads)
-            mark, reads = shown, [] if shown is None else [poll]
-        yield from _judge(reads)
+        write_times = written.get(_subject(polls[0]) or (), [])
+        for reads in _reads_after_the_end(endings[polls[0].operation], polls, write_times):
+            more = len(reads) - 1
+            expected = f"at most {SPARE_READS} more reads of a job that has ended"
+            evidence = reversed(reads[: SPARE_READS + 2])
+            yield holds(more <= SPARE_READS, expected, f"{more} more", *evidence, cause=reads[0].operation)
+
+
+def _reads_after_the_end(ending: Ending, polls: list[Exchange], writes: list[float]) -> list[list[Exchange]]:
+    """Each unbroken series of one job's polls that show the same end."""
+    series: list[list[Exchange]] = []
+    end = None  # what the latest series shows, while it goes on
+    for poll in polls:
+        shown = None
+        if poll.status == 304:
+            shown = end
+        elif poll.ok and poll.json:
+            shown = ending(poll)
+        if end is not None and shown == end and _goes_on(series[-1][-1], poll, writes):
+            if series[-1][-1].before(poll):
+                series[-1].append(poll)
+            continue
+        end = shown
+        if end is not None:
+            series.append([poll])
+    return series
 
 
 def _subject(exchange: Exchange) -> tuple[str, ...] | None:
@@ -36,11 +52,3 @@ def _subject(exchange: Exchange) -> tuple[str, ...] | None:
 def _goes_on(last: Exchange, poll: Exchange, writes: list[float]) -> bool:
     undisturbed = bisect_left(writes, last.started) == bisect_left(writes, poll.ended)
     return undisturbed and poll.started - last.ended <= LONGEST_PAUSE
-
-
-def _judge(reads: list[Exchange]) -> Iterator[Finding]:
-    if reads:
-        more = len(reads) - 1
-        expected = f"at most {SPARE_READS} more reads of a job that has ended"
-        evidence = reversed(reads[: SPARE_READS + 2])
-        yield holds(more <= SPARE_READS, expected, f"{more} more", *evidence, cause=reads[0].operation)

@@ -7,7 +7,7 @@ from aiohttp import web
 from support.recording import recording
 from troth._gate.settings import Settings
 from troth._registry import Api
-from troth.checking import Contract
+from troth.checking import Contract, Effect
 from troth.checking.runner import check
 
 ANY = {"description": "", "content": {"application/json": {"schema": {"type": "object"}}}}
@@ -46,6 +46,7 @@ class Shop:
         self.api = Api("shop", str(file))
         self.contract = self.api.contract = Contract()
         self.contract.effects = {"order": "write spend", "ring": "dial"}
+        self.contract.own_effects = {"dial": Effect(only_to="phone")}
         self.contract.probe = lambda run, key: None
         self._stack = stack
 
@@ -62,7 +63,7 @@ class Shop:
 
     @property
     def gaps(self):
-        return [str(gap) for outcome in self.checked.record.circumstances.outcomes for gap in outcome.gaps]
+        return [str(gap) for outcome in self.checked.record.metadata.outcomes for gap in outcome.gaps]
 
 
 @pytest.fixture

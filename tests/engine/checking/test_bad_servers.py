@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 from troth._gate import limits, transport
-from troth.checking import Unmet, holds
+from troth.checking import Skip, holds
 
 
 def read_id(run):
@@ -80,7 +80,7 @@ def pouring(chunk, pause):
     ],
 )
 def test_it_gets_a_verdict(shop, monkeypatch, answer, timeout, promise, actual):
-    monkeypatch.setattr(transport, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(transport, "MAX_BYTES", 2**20)
 
     verdicts = shop.check(shop.serve(answer), read_id, timeout=timeout)
 
@@ -102,14 +102,14 @@ def test_a_passing_failure_must_not_recur(shop, failures, result):
     async def flaky(request):
         return web.json_response({}, status=500 if len(server.requests) <= failures else 200)
 
-    server, shop.contract.is_passing = shop.serve(flaky), lambda exchange: True
+    server, shop.contract.is_transient = shop.serve(flaky), lambda exchange: True
 
     assert shop.check(server, lambda run: run.call("list"))["no-server-error"].result == result
 
 
 @pytest.mark.parametrize(("answer", "timeout"), [(hang, 0.05), (bomb, 60)])
 def test_a_server_that_never_finishes_is_given_up(shop, monkeypatch, answer, timeout):
-    monkeypatch.setattr(transport, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(transport, "MAX_BYTES", 2**20)
     server = shop.serve(answer)
 
     shop.check(server, lambda run: [run.call("list") for _ in range(50)], timeout=timeout)
@@ -143,8 +143,8 @@ def test_work_that_never_ends_is_not_waited_for_again_and_again(shop, monkeypatc
     monkeypatch.setattr(limits, "SHORT_WAIT", 0.01)
 
     def wait(run):
-        for _ in range(limits.MOST_VAIN_WAITS):
-            with suppress(Unmet):
+        for _ in range(limits.MAX_VAIN_WAITS):
+            with suppress(Skip):
                 run.until(lambda: False, within=0.01, every=0.01)
         run.until(lambda: False, within=600, every=0.01)
 

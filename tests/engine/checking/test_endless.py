@@ -7,7 +7,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from troth._gate import transport
-from troth.checking import _sockets as sockets
+from troth.checking import _sockets
 from troth.history import Exchange
 from troth.spec import Request
 
@@ -26,7 +26,7 @@ def against(handler, use):
 
 
 def test_a_socket_is_closed_though_the_server_talks_on(monkeypatch):
-    monkeypatch.setattr(sockets, "CLOSING_SECONDS", 0.1)
+    monkeypatch.setattr(_sockets, "CLOSING_SECONDS", 0.1)
 
     async def chatter(request):
         socket = web.WebSocketResponse()
@@ -39,14 +39,14 @@ def test_a_socket_is_closed_though_the_server_talks_on(monkeypatch):
 
     async def hang_up(client, url):
         connection = await client.session.ws_connect(url)
-        await sockets._hang_up(connection)
+        await _sockets._hang_up(connection)
         return connection.close_code
 
     assert against(chatter, hang_up) == 1006
 
 
 def test_only_the_start_of_a_stream_that_is_too_large_is_kept(monkeypatch):
-    monkeypatch.setattr(transport, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(transport, "MAX_BYTES", 2**20)
 
     async def pour(_):
         return web.Response(body=b"data: 1\n\n" * 2**18, content_type="text/event-stream")

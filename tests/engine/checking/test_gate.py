@@ -15,7 +15,7 @@ def test_only_reads_leave_by_default(shop):
     shop.check(server, lambda run: [run.call("list"), run.call("order")], search=True)
 
     assert {request.method for request in server.requests} == {"GET"}
-    assert {"leave to spend (--allow spend)", "leave to write (--allow write)"} <= set(shop.gaps)
+    assert {"permission to spend (--allow spend)", "permission to write (--allow write)"} <= set(shop.gaps)
 
 
 def test_an_allowed_effect_is_fuzzed_only_on_a_throwaway(shop):
@@ -63,7 +63,7 @@ def test_what_was_made_is_removed_or_listed(shop):
     verdicts = shop.check(server, make, allow=["delete"])
 
     assert server.lines == ["DELETE /orders/o1"]
-    assert shop.checked.record.circumstances.outcomes[-1].left == [
+    assert shop.checked.record.metadata.outcomes[-1].left == [
         "order with no id in the reply",
         "receipt r1",
     ]
@@ -80,7 +80,7 @@ def test_a_404_means_gone_only_if_the_remover_could_see_it(shop, visible, left):
 
     shop.check(shop.serve(missing), make, allow=["delete"])
 
-    assert shop.checked.record.circumstances.outcomes[-1].left == left
+    assert shop.checked.record.metadata.outcomes[-1].left == left
 
 
 def test_what_may_not_be_deleted_is_listed(shop):
@@ -89,7 +89,7 @@ def test_what_may_not_be_deleted_is_listed(shop):
     shop.check(server, lambda run: run.made("order", "o1", run.prepare("cancel", id="o1")))
 
     assert server.lines == []
-    assert shop.checked.record.circumstances.outcomes[-1].left == ["order o1"]
+    assert shop.checked.record.metadata.outcomes[-1].left == ["order o1"]
 
 
 def test_a_path_value_cannot_lead_to_another_operation(shop):
@@ -163,7 +163,7 @@ def test_a_dropped_write_is_not_sent_again(shop):
         server, lambda run: [run.call("order"), run.call("cancel", id=run.uuid())], allow=[*SPEND, "delete"]
     )
 
-    assert [request.method for request in server.requests] == ["POST", "DELETE"]
+    assert [each.method for each in server.requests if each.method != "GET"] == ["POST", "DELETE"]
 
 
 def test_a_rate_limit_is_waited_out_within_the_deadline(shop):
@@ -180,7 +180,7 @@ def test_a_rate_limit_is_waited_out_within_the_deadline(shop):
     shop.check(server, lambda run: [run.call("list"), run.call("list")])
 
     assert [exchange.status for exchange in shop.checked.record.exchanges] == [429, 200, 429]
-    assert shop.gaps == ["more time (--max-time SECONDS)"]
+    assert shop.gaps == ["the server said to wait 3,600 s, which is longer than the run"]
 
 
 def test_a_known_rate_limit_is_not_run_into(shop):
@@ -236,6 +236,8 @@ def test_without_a_key_nothing_that_needs_one_is_sent(shop):
 def test_a_key_that_is_refused_everywhere_ends_the_run(shop):
     async def refuse(request):
         return web.json_response({}, status=401)
+
+    del shop.contract.probe
 
     with pytest.raises(TrothError, match="refused TROTH_KEY: GET /orders -> 401"):
         shop.check(shop.serve(refuse), lambda run: run.call("list"))

@@ -3,14 +3,14 @@
 import pytest
 
 from support.documents import array, enum, obj, op, write_document
-from troth._gate.needs import Means
+from troth._gate.needs import Capabilities
 from troth._gate.settings import Settings
 from troth._generation.cases import plain_draft, random_drafts
 from troth._registry import find_api
+from troth._runner.judging import promises_of
 from troth._runner.plan import Planner
 from troth._runner.shrink import task_behind
 from troth.checking import Contract
-from troth.checking.judging import promises_of
 from troth.checking.runner import check
 from troth.serving import Reply
 
@@ -35,7 +35,7 @@ def api_of(folder, operations=OPERATIONS):
 
 
 def sent(checked):
-    return {each.source: each.request for each in checked.record.exchanges}
+    return {(each.source, each.case): each.request for each in checked.record.exchanges}
 
 
 @pytest.fixture(scope="module")
@@ -87,10 +87,10 @@ def test_a_missed_validation_has_one_cause_and_replays_as_one_request(api):
     broken = api.with_mock(api.mock.wrapped(lax))
     first = check(broken, Settings(only=["invalid-input-refused"]))
     [verdict] = first.verdicts
-    again = check(broken, Settings(), replay=task_behind(first.record.circumstances, verdict))
+    again = check(broken, Settings(), replay=task_behind(first.record.metadata, verdict))
 
-    assert list(verdict.tally.breaches) == ["body lives maximum"]
-    shown = verdict.tally.breaches["body lives maximum"].finding.evidence[0]
+    assert list(verdict.tally.breaches) == ["body pet.lives"]
+    shown = verdict.tally.breaches["body pet.lives"].finding.evidence[0]
     assert [each.request for each in again.record.exchanges] == [shown.request]
 
 
@@ -135,7 +135,9 @@ def test_a_vast_schema_gives_small_random_requests(tmp_path):
 def test_with_little_time_every_operation_is_reached_first(tmp_path):
     api = api_of(tmp_path, {f"GET /n{n}": op(obj(), query=QUERY) for n in range(300)})
 
-    tasks = Planner(api, Means(Settings(max_time=20), None, ["key"]), promises_of(api)).survey()
+    tasks = Planner(
+        api, Capabilities(Settings(max_time=20), api.contract, None, ["key"]), promises_of(api)
+    ).survey()
 
     assert [task.name for task in tasks] == list(api.spec.operations)
 

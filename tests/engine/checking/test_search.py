@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from troth._gate.settings import Settings
-from troth._runner import plan as planning
+from troth._runner import plan
 from troth._runner.shrink import task_behind
 from troth.checking import Made, expect
 from troth.checking.runner import check
@@ -66,10 +66,10 @@ def walking(shop):
 
 def test_a_failure_is_found_shrunk_and_replayed(walking, monkeypatch):
     walking.contract.walks = 60  # enough for any version of Hypothesis
-    monkeypatch.setattr(planning, "SHARED_WALKS", 60)
+    monkeypatch.setattr(plan, "SHARED_WALKS", 60)
     verdict = walking.check(walking.serve(orders(haunted=True)), max_time=None, **EVERYTHING)["stays-gone"]
 
-    task = task_behind(walking.checked.record.circumstances, verdict)
+    task = task_behind(walking.checked.record.metadata, verdict)
     assert [(step.move, step.arguments) for step in task.steps] == [
         ("order", {"size": 1}),
         ("cancel", {}),
@@ -86,7 +86,7 @@ def test_a_failure_is_found_shrunk_and_replayed(walking, monkeypatch):
 def test_a_seed_repeats_the_walks(walking):
     def walks(seed):
         walking.check(walking.serve(orders(haunted=False)), seed=seed, **EVERYTHING)
-        return {each.task.name: each.task.steps for each in walking.checked.record.circumstances.outcomes}
+        return {each.task.name: each.task.steps for each in walking.checked.record.metadata.outcomes}
 
     assert walks(1) == walks(1) != walks(2)
 

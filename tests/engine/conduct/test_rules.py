@@ -9,8 +9,8 @@ from support.documents import JOB, JOBS, array, obj, op, write_document
 from troth._audit import read_recordings
 from troth._errors import TrothError
 from troth._registry import find_api
-from troth.checking.judging import judge
-from troth.conduct import conduct_promises
+from troth._runner.judging import judge
+from troth._runner.sides import conduct_promises
 from troth.testing import Server
 
 OLD = {"type": "string", "deprecated": True}

@@ -5,17 +5,20 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from troth._inference import Outline, sample
+from troth._generation.unique import MARK
 from troth._json import Json
+from troth._samples import sample
+from troth.spec._schema.view import SchemaView
 from troth.spec._wire.styles import ABSENT
 
 # The order in which they are tried, where there is no room for all.
 STATED, TYPED, OTHER = range(3)
-MOST_MEMBERS = 6  # of an enum
+MAX_MEMBERS = 6  # of an enum
 _LONGEST = {"body": 200_000, "query": 1500}  # and 500 elsewhere: servers limit URLs and headers as they like
-_MOST_ITEMS = {"body": 1000}  # and 100 elsewhere
+_MAX_ITEMS = {"body": 1000}  # and 100 elsewhere
 # No lenient server could take these for what it wanted, as it might take "1" for 1.
-_MISFITS = {"string": "not-this-type", "object": {"not": "this-type"}, "integer": 7}
+# They are short, since a longer text in a field such as `password` would be hidden wherever it is sent.
+_MISFITS = {"string": "misfit", "object": {"not": "this"}, "integer": 7}
 
 
 class Change(NamedTuple):
@@ -24,7 +27,7 @@ class Change(NamedTuple):
     apply: Callable[[Json, str], Json]  # from a valid value and a seed. It may give ABSENT.
 
 
-def presence_changes(outline: Outline, required: bool, where: str) -> Iterator[Change]:
+def presence_changes(outline: SchemaView, required: bool, where: str) -> Iterator[Change]:
     """Those that do not depend on which of its alternatives a value takes."""
     yield _to(False, STATED, ABSENT) if required else Change(True, OTHER, lambda value, _: value)
     kinds = outline.types | ({"integer"} if "number" in outline.types else set())
@@ -36,12 +39,12 @@ def presence_changes(outline: Outline, required: bool, where: str) -> Iterator[C
         yield _to(False, OTHER, "")
 
 
-def value_changes(outline: Outline, where: str) -> Iterator[Change]:
+def value_changes(outline: SchemaView, where: str) -> Iterator[Change]:
     """Those of an outline that has no choice left."""
     kinds = outline.allowed or outline.implied
     if listed := [value for value in outline.values if value is not None]:
         yield _to(False, STATED, _outsider(listed))
-        ends = listed if len(listed) <= MOST_MEMBERS else [*listed[: MOST_MEMBERS - 1], listed[-1]]
+        ends = listed if len(listed) <= MAX_MEMBERS else [*listed[: MAX_MEMBERS - 1], listed[-1]]
         yield from (_to(True, OTHER, value) for value in ends if len(listed) > 1)
         return
     if "integer" in kinds or "number" in kinds:
@@ -66,12 +69,13 @@ def _outsider(listed: list[Json]) -> Json:
     return not listed[0] if isinstance(listed[0], bool) else "not-in-the-list"
 
 
-def _numbers(outline: Outline, whole: bool) -> Iterator[Change]:
+def _numbers(outline: SchemaView, whole: bool) -> Iterator[Change]:
     def number(value: Decimal) -> int | float:
         return int(value) if value == int(value) else float(value)
 
     stated = [Decimal(str(each)) for each in outline.stated("multipleOf")]
-    step = stated[0] if stated else Decimal(1 if whole else "0.001")
+    usual_step = Decimal(1 if whole else "0.001")
+    step = stated[0] if stated else usual_step
     for keyword, outward in (("minimum", -1), ("maximum", 1)):
         for name in (keyword, f"exclusive{keyword.title()}"):
             for bound in (Decimal(str(each)) for each in outline.stated(name)):
@@ -85,7 +89,7 @@ def _numbers(outline: Outline, whole: bool) -> Iterator[Change]:
 
 
 def _sizes(
-    outline: Outline, what: str, most: int, resize: Callable[[Json, int, str], Json]
+    outline: SchemaView, what: str, most: int, resize: Callable[[Json, int, str], Json]
 ) -> Iterator[Change]:
     def change(valid: bool, size: int) -> Change:
         return Change(valid, STATED, lambda value, seed: resize(value, size, seed))
@@ -96,10 +100,11 @@ def _sizes(
                 yield from (change(True, bound), change(False, bound + outward))
 
 
-def _texts(outline: Outline, where: str) -> Iterator[Change]:
+def _texts(outline: SchemaView, where: str) -> Iterator[Change]:
     def resize(text: str, size: int, _: str) -> str:
         # Filled from the inside, since a pattern or a format most often fixes the ends.
-        at = min(len(text) // 2, text.find("@") if "@" in text else len(text))
+        middle = mark.end() if (mark := MARK.match(text)) else len(text) // 2  # a made-up name stays whole
+        at = min(middle, text.find("@") if "@" in text else len(text))
         filler = next((each for each in text[at::-1] if each.isalnum()), "a")
         return text[:at] + filler * (size - len(text)) + text[at:] if size > len(text) else text[:size]
 
@@ -114,7 +119,7 @@ def _texts(outline: Outline, where: str) -> Iterator[Change]:
         yield _to(False, OTHER, "not-in-the-format")
 
 
-def _lists(outline: Outline, where: str) -> Iterator[Change]:
+def _lists(outline: SchemaView, where: str) -> Iterator[Change]:
     def resize(items: list[Json], size: int, seed: str) -> list[Json]:
         items = items[:size]
         for index in range(3 * size):
@@ -130,12 +135,12 @@ def _lists(outline: Outline, where: str) -> Iterator[Change]:
         return [*items[:-1], items[0]]
 
     unique = any(outline.stated("uniqueItems"))
-    yield from _sizes(outline, "Items", _MOST_ITEMS.get(where, 100), resize)
+    yield from _sizes(outline, "Items", _MAX_ITEMS.get(where, 100), resize)
     if unique:
         yield Change(False, STATED, repeat)
 
 
-def _objects(outline: Outline) -> Iterator[Change]:
+def _objects(outline: SchemaView) -> Iterator[Change]:
     def resize(members: dict[str, Json], size: int, seed: str) -> dict[str, Json]:
         names = [*outline.required, *members, *outline.own, *(f"extra{index}" for index in range(size))]
         return {

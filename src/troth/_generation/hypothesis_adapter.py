@@ -16,7 +16,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.internal.conjecture import providers
 from hypothesis.internal.constants_ast import Constants
 
-from troth._json import encode
+from troth._json import encode_json
 
 _ENCODABLE = {"ascii": [(0, 127)], "utf-8": [(0, 0xD7FF), (0xE000, sys.maxunicode)]}
 _one_at_a_time = threading.RLock()
@@ -30,7 +30,7 @@ def _home() -> tempfile.TemporaryDirectory[str]:
     tables.mkdir(parents=True)
     # Without these it spends two seconds on encoding every character there is.
     for codec, ranges in _ENCODABLE.items():
-        (tables / f"codec-v2-{codec}.json.gz").write_bytes(gzip.compress(encode([ranges, []])))
+        (tables / f"codec-v2-{codec}.json.gz").write_bytes(gzip.compress(encode_json([ranges, []])))
     return home
 
 

@@ -6,21 +6,28 @@ from troth._inference.names import find, plain, singular, words
 from troth.spec import Operation
 from troth.spec._operations import Part, Response
 from troth.spec._places import Place
-from troth.spec._schema.view import Outline, Outlines
+from troth.spec._schema.view import SchemaView, SchemaViews
 from troth.spec._wire import media
 
 _WRAPPERS = ("data", "result", "item", "resource", "record", "entity", "payload", "response", "value")
 _LISTS = ("data", "items", "results", "result", "records", "entries", "content", "value", "values", "list")
-_KEYS = ("id", "uuid", "uid", "guid", "gid", "sid", "slug", "key", "name", "code", "number")
+_IDS = ("id", "uuid", "uid", "guid", "gid", "sid")
+_HANDLES = ("slug", "key", "name", "code", "number")
+_SYNONYMS = (("index", "number", "iid"), ("username", "login", "handle"))
+_DEEPEST_LIST = 2
 _ENVELOPE = {"object", "kind", "status", "ok", "success", "message", "meta", "metadata", "links", "errors"}
 
 
 def successes(operation: Operation) -> list[int]:
     """The statuses with which an operation can succeed, lowest first."""
     named = sorted(int(name) for name in operation.responses if name.isdecimal() and 200 <= int(name) < 400)
-    done = [status for status in named if status < 300] or [200] * ("2XX" in operation.responses)
-    moved = [status for status in named if status > 299 and status != 304]
-    return done or moved or [302] * ("3XX" in operation.responses) or [200]
+    if done := [status for status in named if status < 300]:
+        return done
+    if "2XX" in operation.responses:
+        return [200]
+    if moved := [status for status in named if status != 304]:
+        return moved
+    return [302] if "3XX" in operation.responses else [200]
 
 
 def main_part(content: Mapping[str, Part]) -> Part | None:
@@ -49,88 +56,96 @@ def success(operation: Operation) -> Response | None:
     return operation.response(usual_status(operation))
 
 
-def reply_of(outlines: Outlines, operation: Operation) -> Outline | None:
+def reply_of(outlines: SchemaViews, operation: Operation) -> SchemaView | None:
     response = success(operation)
     part = main_part(response.content) if response else None
     return outlines.at(part.schema_pointer) if part else None
 
 
-def request_of(outlines: Outlines, operation: Operation) -> Outline | None:
+def request_of(outlines: SchemaViews, operation: Operation) -> SchemaView | None:
     part = main_part(operation.body)
     return outlines.at(part.schema_pointer) if part else None
 
 
-def likeness(one: Outline, other: Outline) -> float:
-    """1 for the same schema. Otherwise, the share of the smaller one's properties that both have."""
+def query_of(outlines: SchemaViews, operation: Operation) -> dict[str, SchemaView]:
+    return {p.name: outlines.at(p.schema_pointer) for p in operation.parameters if p.where == "query"}
+
+
+def likeness(one: SchemaView, other: SchemaView) -> float:
+    """1 for the same schema. Otherwise, just under the share of the smaller one's fields in both."""
     if one is other or (one.names and one.names[:1] == other.names[:1]):
         return 1
     ours, theirs = one.properties.keys(), other.properties.keys()
-    return len(ours & theirs) / min(len(ours), len(theirs)) * 0.99 if ours and theirs else 0
+    if not (ours and theirs):
+        return 0
+    return len(ours & theirs) / min(len(ours), len(theirs)) * 0.99
 
 
-def same(one: Outline, other: Outline) -> bool:
+def same(one: SchemaView, other: SchemaView) -> bool:
     """Whether two schemas are of one kind of thing, beyond a few common names such as `id` and `name`."""
     shared = len(one.properties.keys() & other.properties.keys())
     return likeness(one, other) == 1 or (likeness(one, other) > 0.8 and shared > 3)
 
 
-def unwrap(body: Outline, noun: str) -> Place:
+def unwrap(body: SchemaView, noun: str) -> Place:
     """Where the resource is in a body that is known to hold one."""
     objects = [name for name, inner in body.properties.items() if inner.types == {"object"}]
     if not objects or find(body.properties, "id", "uuid", "name", f"{noun}id"):
         return ()
-    named = find(objects, *_WRAPPERS) or next(
-        (name for name in objects if noun.endswith(singular(name))), None
-    )
-    lone = objects[0] if body.properties.keys() - _ENVELOPE == {objects[0]} else None
-    name = named or (lone if lone and body.properties[lone].properties else None)
+    for_the_noun = (name for name in objects if noun.endswith(singular(name)))
+    is_lone = body.properties.keys() - _ENVELOPE == {objects[0]}
+    name = find(objects, *_WRAPPERS) or next(for_the_noun, None)
     if name is None:
-        return ()
-    return (
-        (name, *unwrap(body.properties[name], noun)) if plain(name) in _WRAPPERS and name != lone else (name,)
-    )
+        return (objects[0],) if is_lone and body.properties[objects[0]].properties else ()
+    if plain(name) in _WRAPPERS and not (is_lone and name == objects[0]):
+        return (name, *unwrap(body.properties[name], noun))
+    return (name,)
 
 
-def unwrap_one(body: Outline, noun: str) -> Place:
+def unwrap_one(body: SchemaView, noun: str) -> Place:
     """As `unwrap`, for a body about one key. Some give that one in a list: `{"accounts": [account]}`."""
     place = unwrap(body, noun)
     there = body.inside(place).properties
-    for name in there.keys() - _ENVELOPE if len(there.keys() - _ENVELOPE) == 1 else ():
-        if singular(name) == noun and find(there[name].items.properties, "id", f"{noun}id"):
-            return (*place, name, 0)
-    return place
+    names = list(there.keys() - _ENVELOPE)
+    if len(names) != 1 or singular(names[0]) != noun:
+        return place
+    return (*place, names[0], 0) if find(there[names[0]].items.properties, "id", f"{noun}id") else place
 
 
-def locate(body: Outline | None, resource: Outline, noun: str) -> Place | None:
+def locate(body: SchemaView | None, resource: SchemaView, noun: str) -> Place | None:
     """Where a body has something like the resource, if anywhere."""
     if body is None:
         return None
     if body is resource or not (resource.properties or body.properties):
         return () if body.types == resource.types else None
-    inner = [(name,) for name, each in body.properties.items() if name not in resource.properties]
-    places: list[Place] = [(), unwrap_one(body, noun), *inner]
-    places += [(*place, 0) for place in places[:2] if "array" in body.inside(place).types]
-    places += [(name, 0) for name in _LISTS if (name,) in inner]
+    unwrapped = unwrap_one(body, noun)
     if not resource.properties:
-        return places[1]
+        return unwrapped
+    likely: list[Place] = [(), unwrapped]
+    inner = [name for name in body.properties if name not in resource.properties]
+    places: list[Place] = [*likely, *((name,) for name in inner)]
+    places += [(*place, 0) for place in likely if "array" in body.inside(place).types]
+    places += [(name, 0) for name in _LISTS if name in inner]
 
     def score(place: Place) -> tuple[bool, int]:
         there = body.inside(place)
         shared = len(there.properties.keys() & resource.properties.keys())
         # Something that merely mentions an `id` or a `name` is another thing.
-        trusted = (
-            place in places[:2] or place == (0,) or same(there, resource) or singular(str(place[0])) == noun
-        )
+        trusted = place in (*likely, (0,)) or same(there, resource) or singular(str(place[0])) == noun
         return likeness(there, resource) == 1, shared if trusted else 0
 
     best = max(places, key=score)
     return best if any(score(best)) else None
 
 
-def find_list(body: Outline | None, noun: str, resource: Outline | None, depth: int = 0) -> Place | None:
+def find_list(
+    body: SchemaView | None, noun: str, resource: SchemaView | None, depth: int = 0
+) -> Place | None:
     """Where a body has the array that it exists to give."""
-    if body is None or "array" in body.types:
-        return () if body else None
+    if body is None:
+        return None
+    if "array" in body.types:
+        return ()
     if find(body.properties, "id", "uuid") and not find(body.properties, *_LISTS):
         return None
     arrays = {name: inner.items for name, inner in body.properties.items() if "array" in inner.types}
@@ -143,7 +158,9 @@ def find_list(body: Outline | None, noun: str, resource: Outline | None, depth: 
         name = next(iter(arrays))
     if name:
         return (name,)
-    for name, inner in body.properties.items() if depth < 2 else ():
+    if depth == _DEEPEST_LIST:
+        return None
+    for name, inner in body.properties.items():
         wraps = plain(name) in (*_WRAPPERS, "embedded") or singular(name) == noun
         if wraps and (place := find_list(inner, noun, resource, depth + 1)) is not None:
             return (name, *place)
@@ -151,24 +168,24 @@ def find_list(body: Outline | None, noun: str, resource: Outline | None, depth: 
 
 
 def find_key(
-    resource: Outline, variable: str, noun: str, parameter: Outline | None
+    resource: SchemaView, variable: str, noun: str, parameter: SchemaView | None
 ) -> tuple[Place, bool] | None:
     """Where a resource has the key that a path variable takes, and whether their names agree."""
     fields = {name: inner for name, inner in resource.properties.items() if inner.types != {"object"}}
     parts = words(variable) or ("",)
     if name := find(fields, variable, noun + variable, *_endings(parts, noun)):
         return (name,), True
+    synonyms = next((each for each in _SYNONYMS if plain(variable) in each), ())
+    if name := find(fields, *synonyms):
+        return (name,), True
     owner = find(resource.properties, "".join(parts[:-1]), "metadata")
     if owner and (name := find(resource.properties[owner].properties, parts[-1])):
         return (owner, name), True
     if name := find(fields, parts[-1]):
-        return (name,), parts[-1] in _KEYS
-    fitting = [
-        n
-        for n, each in fields.items()
-        if not parameter or not parameter.types or each.types == parameter.types
-    ]
-    usual = [*(noun + key for key in _KEYS[:2]), *_KEYS[: 6 if parts[-1] == "id" else None]]
+        return (name,), parts[-1] in _IDS + _HANDLES
+    typed = parameter is not None and parameter.types
+    fitting = [name for name, each in fields.items() if not typed or each.types == typed]
+    usual = [noun + "id", noun + "uuid", *_IDS, *(() if parts[-1] == "id" else _HANDLES)]
     name = find(fitting, *usual) or find(fields, *usual)
     return ((name,), False) if name else None
 

@@ -52,6 +52,11 @@ def correction(operation: Operation, name: str, kind: type[T]) -> T | Literal[Fa
         raise wrong(operation, name, str(error)) from None
 
 
+def stated_state(operation: Operation) -> State:
+    """What `x-troth-state` says, with nothing set if it is absent or off."""
+    return correction(operation, STATE, State) or State()
+
+
 def wrong(operation: Operation, name: str, cause: str) -> TrothError:
     return TrothError(f"{name} of {operation.method} {operation.path}: {cause}.")
 

@@ -8,31 +8,35 @@ from enum import IntEnum
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from troth._inference.routes import Route
+from troth._inference.routes import ANY, Route
 from troth._json import Json
 from troth.spec import Operation
 from troth.spec._places import Place
-from troth.spec._schema.view import Outline, Outlines
-from troth.spec.routing import VARIABLE, route_of
+from troth.spec._routing import VARIABLE, route_of
+from troth.spec._schema.view import SchemaView, SchemaViews
 
 # A `command` acts on one resource, as `POST /jobs/{id}/cancel` does. A `view` shows a side of one.
-Role: TypeAlias = Literal["create", "read", "list", "update", "delete", "command", "view"]
+Role: TypeAlias = Literal["create", "read", "list", "update", "delete", "exists", "count", "command", "view"]
 Stage: TypeAlias = Literal["waiting", "running", "succeeded", "failed", "cancelled"]
 
 
-class Support(IntEnum):
+class Confidence(IntEnum):
     """How firmly the document supports a guess. A mock acts on any; a check should need FIRM."""
 
     GUESSED = 1  # the paths or the names suggest it
     FIRM = 2  # the paths, the names and the schemas agree
     STATED = 3  # the document says so, with a link or an `x-troth-` extension
 
+    @classmethod
+    def of(cls, firm: bool) -> Confidence:
+        return cls.FIRM if firm else cls.GUESSED
+
 
 @dataclass(frozen=True)
 class Paging:
     """The parameters that select a page, and the places in the reply that describe it."""
 
-    support: Support
+    support: Confidence
     size: str | None = None
     offset: str | None = None
     page: str | None = None
@@ -49,7 +53,9 @@ class Paging:
 
 @dataclass(frozen=True)
 class Lifecycle:
-    support: Support
+    """The states that a job goes through by itself."""
+
+    support: Confidence
     place: Place  # of the status, inside the resource
     states: Mapping[Stage, str]  # always has `waiting` and `succeeded`
     ends: tuple[str, ...]  # every value that is taken to be final
@@ -61,7 +67,7 @@ class Action:
 
     role: Role
     operation: Operation
-    support: Support
+    support: Confidence
     key_parameter: str | None = None  # the path variable that names the resource
     sent: Place = ()  # where the request's body has the resource
     shown: Place | None = None  # where the reply has it, if it does. For a list, where the array is.
@@ -69,6 +75,14 @@ class Action:
     key_shown: Place | None = None  # where the reply gives the key. For a list, where each item does.
     paging: Paging | None = None
     lifecycle: Lifecycle | None = None  # of a view that has a status of its own
+    key_query: str | None = None  # the query parameter that names the resource
+    keys_sent: Place | None = None  # where the body of a delete names several
+    names_caller: bool = False  # whether the path has `me` in place of a key
+
+    @property
+    def names_resource(self) -> bool:
+        """Whether a request says which resource it means."""
+        return any((self.key_parameter, self.key_sent, self.key_query, self.keys_sent, self.names_caller))
 
     @cached_property
     def scope(self) -> list[str]:
@@ -78,16 +92,24 @@ class Action:
 
 @dataclass(eq=False)
 class Collection:
+    """Resources of one kind, and the operations that act on them."""
+
     name: str  # its path
     route: Route
     noun: str
-    resource: Outline
+    resource: SchemaView
     actions: list[Action]
     key: Place | None = None  # where a resource holds its key, if it does
     single: bool = False  # one resource with no key, such as /settings
     lifecycle: Lifecycle | None = None
     parent: Collection | None = None
     home: Collection | None = None  # holds the same resources with no parent: /builds for /sites/{id}/builds
+    references: dict[str, Collection] = field(default_factory=dict)  # by the field that refers to them
+
+    @property
+    def depth(self) -> int:
+        """How many parents' keys its path has."""
+        return self.route.count(ANY)
 
     def all(self, role: Role) -> list[Action]:
         return [action for action in self.actions if action.role == role]
@@ -105,7 +127,9 @@ class Collection:
 
 @dataclass(frozen=True)
 class Replay:
-    support: Support
+    """The header that carries an operation's idempotency key."""
+
+    support: Confidence
     header: str
 
 
@@ -113,23 +137,28 @@ class Replay:
 class Conditional:
     """An operation that gives an ETag, takes one, or both."""
 
-    support: Support
+    support: Confidence
     not_modified: bool  # If-None-Match gives 304
     precondition: bool  # a stale If-Match gives 412
 
 
 @dataclass(frozen=True)
 class Stream:
-    support: Support
+    """An operation that can answer with events or lines."""
+
+    support: Confidence
     media_type: str
     switch: str | None  # the flag in the body or the query that asks for it
 
 
 @dataclass
 class Structure:
-    outlines: Outlines
+    """All that is inferred from one document."""
+
+    outlines: SchemaViews
     collections: list[Collection] = field(default_factory=list)
-    # These three are by operation id.
+    # These are by operation id.
+    read_only_lists: dict[str, Collection] = field(default_factory=dict)  # lists that no operation writes to
     replays: dict[str, Replay] = field(default_factory=dict)
     conditionals: dict[str, Conditional] = field(default_factory=dict)
     streams: dict[str, Stream] = field(default_factory=dict)

@@ -19,6 +19,7 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in _WORD.findall(name))
 
 
+@lru_cache(maxsize=2**14)
 def plain(name: str) -> str:
     return "".join(words(name)) or name
 
@@ -29,6 +30,11 @@ def singular(name: str) -> str:
         if re.search(plural, plain(name)):
             return re.sub(plural, ending, plain(name))
     return plain(name)
+
+
+def mentions(text: str, name: str) -> bool:
+    """Whether a text has a name's words in a row, in any spelling."""
+    return f" {' '.join(words(name))} " in f" {' '.join(words(text))} "
 
 
 def find(names: Iterable[str], *wanted: str) -> str | None:

@@ -1,11 +1,11 @@
 """What an operation's headers and media types imply: replays, conditional requests and streams."""
 
 from troth._inference.bodies import success, successes
-from troth._inference.model import Conditional, Replay, Stream, Support
+from troth._inference.model import Conditional, Confidence, Replay, Stream
 from troth._inference.names import find, plain
 from troth._inference.paging import inputs_of
 from troth.spec import Operation
-from troth.spec._schema.view import Outlines
+from troth.spec._schema.view import SchemaViews
 from troth.spec._wire import media
 
 SAFE = ("GET", "HEAD")
@@ -16,10 +16,10 @@ def is_stream(media_type: str) -> bool:
 
 
 def find_replay(operation: Operation) -> Replay | None:
-    for name in _headers(operation) if operation.method not in SAFE else ():
-        if "idempoten" in plain(name):
-            return Replay(Support.FIRM if plain(name).endswith("idempotencykey") else Support.GUESSED, name)
-    return None
+    names = [name for name in _headers(operation) if "idempoten" in plain(name)]
+    if operation.method in SAFE or not names:
+        return None
+    return Replay(Confidence.of(plain(names[0]).endswith("idempotencykey")), names[0])
 
 
 def find_conditional(operation: Operation) -> Conditional | None:
@@ -31,18 +31,19 @@ def find_conditional(operation: Operation) -> Conditional | None:
             return None
         # An ETag alone may be there only for If-Match.
         firm = gives and "304" in operation.responses
-        return Conditional(Support.FIRM if firm else Support.GUESSED, not_modified=True, precondition=False)
-    takes, refuses = bool(find(_headers(operation), "if-match")), "412" in operation.responses
+        return Conditional(Confidence.of(firm), not_modified=True, precondition=False)
+    takes = bool(find(_headers(operation), "if-match"))
+    refuses = "412" in operation.responses
     if not (gives or takes):
         return None
-    return Conditional(Support.FIRM if takes and refuses else Support.GUESSED, False, takes or refuses)
+    return Conditional(Confidence.of(takes and refuses), not_modified=False, precondition=takes or refuses)
 
 
-def find_stream(outlines: Outlines, operation: Operation) -> Stream | None:
+def find_stream(outlines: SchemaViews, operation: Operation) -> Stream | None:
     response = success(operation)
     for media_type in filter(is_stream, response.content if response else ()):
         flags = [name for name, each in inputs_of(outlines, operation).items() if "boolean" in each.types]
-        return Stream(Support.STATED, media_type, find(flags, "stream", "streaming", "watch", "follow"))
+        return Stream(Confidence.STATED, media_type, find(flags, "stream", "streaming", "watch", "follow"))
     return None
 
 

@@ -1,0 +1,1 @@
+"""Planning the tasks of a check, performing them and judging their traffic."""

@@ -5,37 +5,50 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from troth._gate.transport import now
+from troth._generation.fuzzing import PLAIN
 from troth._registry import Api
-from troth._runner.worker import Crew, Traffic
+from troth._runner.judging import Verdict, tally
+from troth._runner.worker import Executor, Traffic
 from troth.checking._contract import Contract, Promise
-from troth.checking.judging import Verdict, tally
-from troth.history._record import Circumstances, Outcome, Record, Step, Task, Walk
+from troth.history import Exchange
+from troth.history._record import Outcome, Record, RunMetadata, Step, Task, Walk
 
 
-def task_behind(circumstances: Circumstances, verdict: Verdict) -> Task | None:
+def task_behind(metadata: RunMetadata, verdict: Verdict) -> Task | None:
     """The smallest task that shows a broken promise again."""
-    for _, breach in verdict.tally.ranked()[:1]:
-        evidence = breach.finding.evidence
-        label, _, case = evidence[0].source.partition(" case ") if evidence else ("", "", "")
-        task = next((each.task for each in circumstances.outcomes if each.task.label == label), None)
-        return replace(task, cases=(int(case),)) if task and case and len(evidence) == 1 else task
-    return None
+    breaches = verdict.tally.ranked()
+    evidence = breaches[0][1].finding.evidence if breaches else ()
+    if not evidence:
+        return None
+    first = evidence[0]
+    task = next((each.task for each in metadata.outcomes if each.task.label == first.source), None)
+    if task is None or task.kind == "cleanup":
+        return None
+    if isinstance(first, Exchange) and first.case is not None and len(evidence) == 1:
+        # A plain request may rest on what the others of its tour have done.
+        if task.tour and first.case != PLAIN:
+            task = replace(task, name=first.operation, tour=())
+        return replace(task, cases=(first.case,))
+    return task
 
 
 def shrink(
-    api: Api, record: Record, crew: Crew, promise: Promise, task: Task, deadline: float
+    api: Api, record: Record, executor: Executor, promise: Promise, task: Task, deadline: float
 ) -> Traffic | None:
     """Take any simpler walk that still breaks the promise, until there is none, and give its traffic."""
-    task, shortest = replace(task, name=f"shrunk {promise.id}"), None
+    task = replace(task, name=f"shrunk {promise.id}", shrunk=True)
+    shortest = None
     candidates = _simpler(api.contract, task.steps)
     while now() < deadline and (steps := next(candidates, None)):
-        traffic = crew.perform(replace(task, steps=steps))
+        traffic = executor.perform(replace(task, steps=steps))
         if traffic.outcome.left:
-            record.circumstances.outcomes.append(Outcome(Task("walk", "attempt"), left=traffic.outcome.left))
+            record.metadata.outcomes.append(Outcome(Task("walk", "attempt"), left=traffic.outcome.left))
         if tally(promise, record.history(api.spec, traffic.exchanges, traffic.stagings)).breaches:
             shortest, candidates = traffic, _simpler(api.contract, steps)
-    for entry in [*shortest.exchanges, *shortest.stagings] if shortest else ():
-        entry.world = task.label  # the other attempts are not kept, so this one is a history of its own
+    if shortest:
+        # The other attempts are not kept, so this one is a history of its own.
+        for entry in [*shortest.exchanges, *shortest.stagings]:
+            entry.world = task.label
     return shortest
 
 

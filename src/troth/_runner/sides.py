@@ -1,32 +1,20 @@
-"""The rules that apply to one API's clients, as promises."""
+"""Whose promises are judged: the server's, the client's, or both."""
 
-from collections.abc import Callable, Iterable
-from functools import partial, update_wrapper
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import Literal
 
 from troth._gate.settings import matches
 from troth._registry import Api
+from troth._runner.judging import promises_of
 from troth.checking._contract import Promise
-from troth.checking.judging import promises_of
-from troth.conduct._polling import stops_polling
-from troth.conduct._requests import nothing_deprecated, valid_requests
-from troth.conduct._retries import keeps_key, key_headers, no_futile_retry, waits_as_told
+from troth.conduct._rules import rules_for
 
 Judged = Literal["server", "client", "both"]
 
 
 def conduct_promises(api: Api) -> list[Promise]:
-    """Those that have something to apply to."""
-    conduct, spec = api.conduct, api.spec
-    endings = conduct.endings(spec)
-    return [
-        _rule(valid_requests, api.contract),
-        *([_rule(keeps_key, conduct)] if key_headers(spec) else []),
-        _rule(waits_as_told, conduct),
-        _rule(no_futile_retry, conduct),
-        *([_rule(stops_polling, endings)] if endings else []),
-        _rule(nothing_deprecated, conduct.deprecations(spec)),
-    ]
+    """The rules for an API's clients."""
+    return rules_for(api.spec, api.contract, api.conduct)
 
 
 def promises_for(api: Api, only: Iterable[str] = (), judged: Judged = "both") -> list[Promise]:
@@ -34,8 +22,3 @@ def promises_for(api: Api, only: Iterable[str] = (), judged: Judged = "both") ->
     clients = conduct_promises(api) if judged != "server" else []
     chosen = [each for each in clients if not only or matches(only, each.id, f"{api.name}/{each.id}")]
     return (promises_of(api, only) if judged != "client" else []) + chosen
-
-
-def _rule(judge: Callable[..., Any], particulars: object) -> Promise:
-    name = "conduct-" + judge.__name__.replace("_", "-")
-    return Promise.of(name, update_wrapper(partial(judge, particulars), judge), "#/paths", "Client conduct")

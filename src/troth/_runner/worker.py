@@ -4,32 +4,42 @@ import traceback
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 from urllib.parse import urlsplit
 
-from troth._errors import TrothError, unknown
-from troth._gate.control_client import PATH, Staging, control_url
-from troth._gate.destinations import Site, credentials, hide_headers
-from troth._gate.limits import Budget, Pulse
-from troth._gate.needs import Means, Unmet
-from troth._gate.settings import Settings, client_tls, secrets_among
+from troth._errors import TrothError, unknown_name
+from troth._gate.control_client import PATH, ControlClient, control_url
+from troth._gate.destinations import Destination, credentials
+from troth._gate.gate import Gate
+from troth._gate.leftovers import Leftover, LeftoverStore
+from troth._gate.limits import Deadline, Reserver
+from troth._gate.login import log_in
+from troth._gate.needs import Capabilities, Skip
+from troth._gate.settings import EFFECTS, Settings, client_tls, keys_from_environment
 from troth._gate.transport import Transport
 from troth._generation import walks
+from troth._generation.fuzzing import fuzz
+from troth._generation.recipes import USERS_BODIES
 from troth._json import Json
-from troth._registry import Api
+from troth._registry import Api, catalogue
+from troth._runner.preflight import SHARED, reach
 from troth.checking._contract import Contract
-from troth.checking.fuzzing import fuzz
-from troth.checking.gate import Gate
-from troth.checking.preflight import reach
-from troth.checking.run import Run
-from troth.history import Exchange, Staged
-from troth.history._record import Gap, Outcome, Task
-from troth.history.aliases import Aliases
-from troth.history.recorder import Recorder
+from troth.checking._run import Run
+from troth.history import ControlEvent, Exchange
+from troth.history._record import Outcome, SkipReason, Task
+from troth.history._recorder import Recorder
+from troth.history._redaction import Redactor
 from troth.spec import Spec
 
-SHARED = "shared"  # the name of the deployment's own world
+
+@dataclass(frozen=True)
+class RunState:
+    """What all the workers of a run share."""
+
+    budget: Reserver
+    leftovers: LeftoverStore
+    salt: bytes  # of the aliases, so that a secret has the same one everywhere
 
 
 @dataclass
@@ -38,13 +48,13 @@ class Traffic:
 
     outcome: Outcome
     exchanges: list[Exchange] = field(default_factory=list)
-    stagings: list[Staged] = field(default_factory=list)
+    stagings: list[ControlEvent] = field(default_factory=list)
 
 
-class Crew(Protocol):
-    """Whoever performs tasks. `perform` is called from `lanes` threads at once."""
+class Executor(Protocol):
+    """Whoever performs tasks. `perform` is called from `concurrency` threads at once."""
 
-    lanes: int
+    concurrency: int
 
     @property
     def lost(self) -> Sequence[str]:
@@ -59,51 +69,81 @@ class Crew(Protocol):
         """Wait no longer for the replies that are still due."""
 
 
-def lanes_for(settings: Settings) -> int:
+def settings_for(api: Api, settings: Settings) -> Settings:
+    """The settings with the keys of the credentials that an API declares. Raises for an unknown effect."""
+    known = {*EFFECTS, *api.contract.own_effects}
+    for effect in sorted(set(settings.allow) - known):
+        # One file of options may serve several APIs.
+        if not any(effect in other.contract.own_effects for other in catalogue().values()):
+            raise unknown_name("effect", effect, known)
+    return replace(settings, keys=keys_from_environment(api.contract.credentials) | dict(settings.keys))
+
+
+def concurrency_for(settings: Settings) -> int:
     """Tasks that one worker performs at once. They mostly wait, and our own mock need not be spared."""
     return 8 if settings.url else 16
 
 
 class Worker:
-    """The crew in this process. With no URL in the settings, `url` is that of the run's own mock."""
+    """Performs tasks in this process. With no URL in the settings, `url` is that of the run's own mock."""
 
     lost = ()
 
-    def __init__(
-        self, spec: Spec, contract: Contract, settings: Settings, url: str, budget: Budget, salt: bytes
-    ) -> None:
-        self._spec, self._contract, self._settings = spec, contract, settings
-        self.lanes = lanes_for(settings)
-        self._url, self._salt = url.rstrip("/"), salt
+    def __init__(self, spec: Spec, contract: Contract, settings: Settings, url: str, state: RunState) -> None:
+        self._spec = spec
+        self._contract = contract
+        self._settings = settings
+        self._url = url.rstrip("/")
+        self._salt = state.salt
+        self.concurrency = concurrency_for(settings)
         control = settings.control if settings.url else url
         self._control = control_url(control) if control else None
         transport = Transport(client_tls(settings.ca, settings.cert, settings.cert_key))
-        staging = Staging(transport, settings.control_token)
+        control_client = ControlClient(transport, settings.control_token, keep_alive=not settings.url)
         try:
-            hook = staging.describe(self._control) if self._control else None
+            hook = control_client.describe(self._control) if self._control else None
+            logins = log_in(spec, settings, transport)
         except TrothError:
             transport.close()
             raise
         keys, by_scheme = credentials(spec, settings)
-        self.shared = self._site(SHARED, url, self._control, keys, by_scheme)
-        self.means = Means(settings, hook, keys)
-        self.pulse = Pulse(settings.max_time)
-        self.gate = Gate(spec, contract, self.means, transport, staging, budget, self.pulse)
-        if self.means.worlds:
+        keys |= {role: login.token.key for role, login in logins.items()}
+        self.shared = self._destination(SHARED, url, self._control, keys, by_scheme)
+        self.shared.follow(logins)
+        self.capabilities = Capabilities(settings, contract, hook, keys)
+        self.deadline = Deadline(settings.max_time)
+        self.gate = Gate(
+            spec,
+            contract,
+            self.capabilities,
+            transport,
+            control_client,
+            state.budget,
+            self.deadline,
+            state.leftovers,
+        )
+        self.gate.learned[USERS_BODIES] = settings.bodies_for(spec)
+        if self.capabilities.worlds:
             self._learn_roles()
 
     def perform(self, task: Task) -> Traffic:
         traffic = Traffic(Outcome(task))
         try:
-            self.pulse.check()
-            with self._world(task) as site:
-                self._play(task, Run(self.gate, site, task.label, task.seed), traffic)
-        except Unmet as unmet:
+            self.deadline.check()
+            with self._world(task) as destination:
+                self._play(task, Run(self.gate, self._contract, destination, task), traffic)
+        except Skip as unmet:
             traffic.outcome.gaps = unmet.gaps
         return traffic
 
+    def clear_up(self, leftovers: list[Leftover]) -> Traffic:
+        """Remove what a dead worker or an earlier run left, even if this run's time is up."""
+        task = Task("cleanup", "leftovers")
+        run = Run(self.gate, self._contract, self.shared, task)
+        return Traffic(Outcome(task, left=run.finish(leftovers)), run.exchanges)
+
     def stop(self, why: str) -> None:
-        self.pulse.stop(why)
+        self.deadline.stop(why)
 
     def abandon(self) -> None:
         self.gate.transport.abandon()
@@ -117,76 +157,79 @@ class Worker:
             if task.kind == "probe":
                 self._contract.probe(run, task.name)
             elif task.kind == "generated":
-                fuzz(run, self.gate, task)
+                fuzz(run, self.gate, self._contract, task)
             elif task.kind == "walk":
                 walks.play(run, self._contract, task.steps)
             elif scenario := self._contract.scenarios.get(task.name):
                 run.need(scenario.needs)
                 scenario.play(run)
             else:
-                raise unknown("scenario", task.name, self._contract.scenarios)
-        except Unmet:
+                raise unknown_name("scenario", task.name, self._contract.scenarios)
+        except Skip:
             raise
         except Exception:
             # A scenario reads replies without doubting them, so one that is not as promised can trip it.
             odd = [each for each in run.exchanges if each.malformed or each.failure]
-            if odd := odd or [each for each in run.exchanges[-1:] if not each.ok]:
-                traffic.outcome.gaps = [Gap(f"{task.label} could not go on after {odd[-1]}")]
+            odd = odd or [each for each in run.exchanges[-1:] if not each.ok]
+            if odd:
+                traffic.outcome.gaps = [SkipReason(f"{task.label} could not go on after {odd[-1]}")]
             else:
                 traffic.outcome.error = f"In {task.label}:\n{traceback.format_exc(limit=-3)}"
         finally:
             traffic.outcome.left = run.finish()
+            traffic.outcome.withheld = run.withheld
 
     @contextmanager
-    def _world(self, task: Task) -> Iterator[Site]:
-        if not self.means.worlds:
+    def _world(self, task: Task) -> Iterator[Destination]:
+        if not self.capabilities.worlds:
             yield self.shared
             return
         assert self._control
         asked: dict[str, Json] = {"seed": zlib.crc32(f"{task.seed} {task.label}".encode())}
         if task.kind == "generated" and not self._settings.url:
             asked["pace"] = "instant"  # its requests go one by one, and none is about timing
-        asked |= {"variants": list(self._settings.variants)} if self._settings.variants else {}
-        made = self.gate.staging.ask(self._control, "POST", "/worlds", asked)
+        if self._settings.variants:
+            asked["variants"] = list(self._settings.variants)
+        made = self.gate.control_client.ask(self._control, "POST", "/worlds", asked)
         try:
             path, keys = str(made.get("path", "")).rstrip("/"), made.get("keys", {})
             # The path must not turn the user's URL into one with another host.
             if not (path + "/").startswith("/") or not isinstance(keys, dict):
-                raise Unmet("the staging hook made a world that cannot be used")
+                raise Skip("the staging hook made a world that cannot be used")
             root = self._control.removesuffix(PATH) + path
             url = urlsplit(self._url)._replace(path=urlsplit(root).path).geturl()
-            yield self._site(task.label, url, root + PATH, keys, {})
+            yield self._destination(task.label, url, root + PATH, keys, {})
         finally:
-            with suppress(Unmet):
-                self.gate.staging.ask(self._control, "DELETE", f"/worlds/{made.get('id')}")
+            with suppress(Skip):
+                self.gate.control_client.ask(self._control, "DELETE", f"/worlds/{made.get('id')}")
 
     def _learn_roles(self) -> None:
         try:
-            with self._world(Task("probe", "roles")) as site:
-                self.means.roles = list(site.keys)
-        except Unmet as unmet:
+            with self._world(Task("probe", "roles")) as destination:
+                self.capabilities.roles = list(destination.keys)
+        except Skip as unmet:
             self.close()
             raise TrothError(f"Cannot make a world: {unmet}") from None
 
-    def _site(
+    def _destination(
         self, name: str, url: str, control: str | None, keys: dict[str, str], by_scheme: dict[str, str]
-    ) -> Site:
-        aliases = Aliases(self._contract.secret_fields, self._salt)
-        site = Site(name, url, control, Recorder(self._spec, aliases), keys, by_scheme)
-        hide_headers(aliases, self._settings.headers)
-        for secret in secrets_among(self._settings.values).values():
-            aliases.conceal(secret)
-        return site
+    ) -> Destination:
+        redactor = Redactor([*self._contract.secret_fields, *self._settings.secret_names], self._salt)
+        destination = Destination(name, url, control, Recorder(self._spec, redactor), keys, by_scheme)
+        redactor.add_headers(self._settings.headers)
+        for account in self._settings.logins.values():
+            redactor.conceal(account.partition(":")[2])
+        destination.recorder.public_values(self._settings.values)  # which hides the others
+        return destination
 
 
 @contextmanager
-def local_worker(api: Api, settings: Settings, budget: Budget, salt: bytes) -> Iterator[Worker]:
+def local_worker(api: Api, settings: Settings, state: RunState) -> Iterator[Worker]:
     with ExitStack() as stack:
         if url := settings.url:
             reach(url, settings)
         else:
-            from troth.testing import Server
+            from troth._runner.own_mock import own_mock  # a check of a deployment need not load a server
 
-            server = stack.enter_context(Server(api, mock=api.mock_to_check))
-            url = stack.enter_context(server.world(seed=settings.seed, pace="quick", frozen=False)).url
-        yield stack.enter_context(closing(Worker(api.spec, api.contract, settings, url, budget, salt)))
+            url = stack.enter_context(own_mock(api, settings.seed))
+        yield stack.enter_context(closing(Worker(api.spec, api.contract, settings, url, state)))

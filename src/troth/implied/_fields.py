@@ -9,12 +9,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from troth._inference import Action, Collection, Outline, Place, pluck
+from troth._inference import Action, Collection
 from troth._inference.bodies import likeness, request_of
 from troth._inference.names import plain, singular, words
-from troth._inference.vocabulary import is_moment
 from troth._json import Json
-from troth.checking import Exchange, moment
+from troth._samples.moments import is_moment
+from troth.checking import Exchange, parse_timestamp
+from troth.spec._places import Place, pluck
+from troth.spec._schema.view import SchemaView
 
 DESCRIBING = {"name", "title", "description", "label", "summary", "text", "note", "comment", "body", "bio"}
 _SERVERS = """id uuid uid guid sid key slug path status state phase stage progress url uri href link self
@@ -28,8 +30,8 @@ _DEEPEST = 3
 
 class Field(NamedTuple):
     place: Place  # inside the resource
-    sent: Outline
-    shown: Outline
+    sent: SchemaView
+    shown: SchemaView
     clients: bool  # whether it is plainly the client's to set
 
 
@@ -38,7 +40,7 @@ def is_describing(place: Place) -> bool:
     return bool(last) and last[-1] in DESCRIBING and last[:-1] in ((), ("display",), ("full",))
 
 
-def sent_outline(collection: Collection, action: Action) -> Outline:
+def sent_outline(collection: Collection, action: Action) -> SchemaView:
     outlines = collection.resource.outlines
     return (request_of(outlines, action.operation) or outlines.of()).inside(action.sent)
 
@@ -48,7 +50,7 @@ def fields_of(collection: Collection, action: Action, value: Json = None) -> Ite
     request, resource = sent_outline(collection, action), collection.resource
     careful = likeness(request, resource) < 1 or any(each.read_only for each in resource.properties.values())
 
-    def walk(place: Place, sent: Outline, shown: Outline, value: Json) -> Iterator[Field]:
+    def walk(place: Place, sent: SchemaView, shown: SchemaView, value: Json) -> Iterator[Field]:
         for name in value if isinstance(value, dict) else sent.properties:
             here, declared = (*place, name), name in sent.properties and name in shown.properties
             one, other = sent.inside((name,)), shown.inside((name,))
@@ -92,7 +94,7 @@ def differences(wanted: dict[Place, Json], resource: Json) -> list[Place]:
     return [place for place, value in wanted.items() if not _shows(pluck(resource, place), value)]
 
 
-def _always_has(outline: Outline, name: str) -> bool:
+def _always_has(outline: SchemaView, name: str) -> bool:
     """Of a union, a resource may be an alternative that lacks the field."""
     branches = [each for each in outline.choice[1] if each.allowed != ("null",)] if outline.choice else []
     return name in outline.own or (bool(branches) and all(name in each.properties for each in branches))
@@ -116,7 +118,7 @@ def _shows(shown: Json, sent: Json) -> bool:
         )
     if isinstance(sent, str) and isinstance(shown, str):
         # It may come back as a slug, inside markup, or as another spelling of the same moment.
-        one, other = moment(sent), moment(shown)
+        one, other = parse_timestamp(sent), parse_timestamp(shown)
         return _bare(sent) in _bare(shown) or (one is not None and other is not None and abs(one - other) < 1)
     if type(sent) in (int, float) and type(shown) in (int, float):
         return sent == shown or (abs(sent) < 1e300 > abs(shown) and math.isclose(sent, shown, rel_tol=1e-6))

@@ -1,16 +1,14 @@
 """Which resource an exchange is about."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
 
-from troth._inference import Action, Collection, Support, infer_structure, pluck
+from troth._gate.identifiers import key_text, structure_of
+from troth._inference import Action, Collection, Confidence
 from troth._inference.model import Role
 from troth._json import Json
 from troth.checking import Exchange
 from troth.spec import Operation, Spec
-from troth.spec._wire.styles import text_of
-
-structure_of = lru_cache(maxsize=16)(infer_structure)
+from troth.spec._places import pluck
 
 
 @dataclass(frozen=True)
@@ -31,12 +29,8 @@ class Thing:
         return "/".join(filter(None, (*self.scope, self.name)))
 
 
-def name_of(key: Json) -> str:
-    return "" if key is None else ",".join(map(text_of, key if isinstance(key, list) else [key]))
-
-
 def firm(action: Action | None) -> bool:
-    return action is not None and action.support >= Support.FIRM
+    return action is not None and action.support >= Confidence.FIRM
 
 
 def firm_actions(collection: Collection, role: Role) -> list[Action]:
@@ -59,13 +53,13 @@ def subject(spec: Spec, exchange: Exchange) -> tuple[Thing, Action] | None:
         key = pluck(exchange.json, action.key_shown)
     if key is None and not action.key_parameter:
         key = pluck(exchange.sent, action.key_sent)
-    if isinstance(key, dict) or not (name_of(key) or collection.single):
+    if isinstance(key, dict) or not (key_text(key) or collection.single):
         return None
-    return Thing(collection, scope_of(action, exchange), name_of(key), key), action
+    return Thing(collection, scope_of(action, exchange), key_text(key), key), action
 
 
 def scope_of(action: Action, exchange: Exchange) -> tuple[str, ...]:
-    return tuple(name_of(exchange.path.get(variable)) for variable in action.scope)
+    return tuple(key_text(exchange.path.get(variable)) for variable in action.scope)
 
 
 def is_plain(spec: Spec, exchange: Exchange, *allowed: str | None) -> bool:

@@ -3,16 +3,20 @@
 import re
 from collections.abc import Iterator
 
-from troth._inference import Outline, Place
+from troth._gate.identifiers import structure_of
 from troth._inference.bodies import request_of
+from troth._inference.names import mentions
 from troth._json import Json
 from troth.checking import Exchange, History, derived
 from troth.implied._fields import is_describing
-from troth.implied._identity import structure_of
+from troth.patterns._values import is_id, marks_in
 from troth.spec import Operation, Spec
+from troth.spec._places import Place
+from troth.spec._schema.view import SchemaView
 
 _BELIEVABLE = re.compile(r"[A-Za-z0-9][A-Za-z0-9 .:@/-]{7,79}")
-_MOST_COMPARED = 20
+_MAX_COMPARED = 20
+_MAX_READ = 4000  # bytes of a refusal
 
 
 def is_surely_valid(history: History, refused: Exchange) -> bool:
@@ -20,12 +24,30 @@ def is_surely_valid(history: History, refused: Exchange) -> bool:
     values, operation = dict(_values(refused)), history.spec.operation(refused.operation)
     if not values:
         return not (operation.parameters or operation.body) and operation.method == "GET"
-    for accepted in _accepted(history).get((refused.operation, frozenset(values)), [])[:_MOST_COMPARED]:
+    for accepted in _accepted(history).get((refused.operation, frozenset(values)), [])[:_MAX_COMPARED]:
         known = dict(_values(accepted))
         changed = [place for place, value in values.items() if not _alike(value, known[place])]
-        if len(changed) == 1 and _is_on_a_bound(history.spec, operation, changed[0], values[changed[0]]):
+        if len(changed) != 1 or not _is_on_a_bound(history.spec, operation, changed[0], values[changed[0]]):
+            continue
+        if _blames(refused, changed[0]) or _has_no_other_cause(refused, accepted, changed[0]):
             return True
     return False
+
+
+def _blames(refusal: Exchange, place: Place) -> bool:
+    return mentions((refusal.body or b"")[:_MAX_READ].decode(errors="replace"), str(place[-1]))
+
+
+def _has_no_other_cause(refused: Exchange, accepted: Exchange, changed: Place) -> bool:
+    """A rule may forbid another date or code, and a resource that is referred to may have gone since."""
+    known = dict(_values(accepted))
+    others = {place: value for place, value in _values(refused) if place != changed}
+    for place, value in others.items():
+        is_made_up = place[0] == "header" or is_describing(place) or (place[0] == "body" and marks_in(value))
+        if value != known[place] and not is_made_up:
+            return False
+    refers = any(place[0] == "path" or is_id(str(place[-1])) for place in others)
+    return not refers or refused.before(accepted)
 
 
 def is_unavoidable(spec: Spec, exchange: Exchange) -> bool:
@@ -72,7 +94,7 @@ def _is_on_a_bound(spec: Spec, operation: Operation, place: Place, value: Json) 
     return free and len(value) == outline.first("maxLength")
 
 
-def _outline(spec: Spec, operation: Operation, place: Place) -> Outline:
+def _outline(spec: Spec, operation: Operation, place: Place) -> SchemaView:
     outlines = structure_of(spec).outlines
     if place[0] == "body":
         return (request_of(outlines, operation) or outlines.of()).inside(place[1:])

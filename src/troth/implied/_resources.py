@@ -2,20 +2,16 @@
 
 from collections.abc import Iterator
 
-from troth._inference import Action, pluck
-from troth._inference.names import words
-from troth._json import Json
-from troth.checking import Exchange, Finding, History, derived, equal, holds
+from troth._gate.identifiers import key_text, structure_of
+from troth._inference import Action
+from troth.checking import Exchange, Finding, History, derived, equal, holds, witness
 from troth.history import Span
 from troth.implied._fields import differences, expected
-from troth.implied._identity import Thing, firm, is_plain, name_of, scope_of, structure_of, subject
+from troth.implied._identity import Thing, firm, is_plain, scope_of, subject
+from troth.implied._soft_deletes import bears_mark, is_final
 from troth.implied._writes import Write, writes_of
-
-SETTLING = 1.0  # seconds for which a replica or a cache may lag behind a write
-_ENDINGS = """delete deleted deleting removed archive archived trash trashed cancel cancelled canceled revoke
-revoked deactivate deactivated inactive disable disabled terminate terminated expire expired close closed stop
-stopped reset"""
-_SOFT = frozenset(_ENDINGS.split())
+from troth.patterns._lag import LAG
+from troth.spec._places import pluck
 
 
 def created_reads_back(history: History) -> Iterator[Finding]:
@@ -31,20 +27,25 @@ def update_sticks(history: History) -> Iterator[Finding]:
 def deleted_is_gone(history: History) -> Iterator[Finding]:
     """What was deleted can no longer be read, and is in no list."""
     yield from _judged(history, "delete")
-    for listing in history.ok() if history.complete else ():
+    if not history.complete:
+        return
+    for listing in history.ok():
         collection, action = structure_of(history.spec).actions.get(listing.operation, (None, None))
         if not (collection and action and firm(action) and action.role == "list"):
             continue
         items = pluck(listing.json, action.shown)
         size = action.paging.size if action.paging else None
-        for item in items if isinstance(items, list) and is_plain(history.spec, listing, size) else ():
-            thing = Thing(collection, scope_of(action, listing), name_of(pluck(item, action.key_shown)))
+        if not (isinstance(items, list) and is_plain(history.spec, listing, size)):
+            continue
+        for item in items:
+            thing = Thing(collection, scope_of(action, listing), key_text(pluck(item, action.key_shown)))
             write = writes_of(history).last(thing, listing) if thing.name else None
             if (
                 write
                 and write.action.role == "delete"
                 and _settled(write, listing)
-                and _is_final(write, item)
+                and is_final(write, item)
+                and not bears_mark(history, write, item)
             ):
                 cause = f"{write.exchange.operation} leaves it there"
                 yield holds(
@@ -65,12 +66,14 @@ def compare(write: Write, read: Exchange, reading: Action) -> Finding | None:
         return None
     cause = f"{write.exchange.operation} " + ("leaves it there" if role == "delete" else "makes nothing")
     if role == "delete":
-        judged = not collection.single and (gone or _is_final(write, shown))
+        judged = not collection.single and (gone or is_final(write, shown))
         return holds(gone, "404 or 410", f"status {read.status}", *evidence, cause=cause) if judged else None
     finished = write.exchange.status != 202
     if gone:  # an update may have given it another key
         lost = role == "create" and finished
         return holds(False, "a 2xx", f"status {read.status}", *evidence, cause=cause) if lost else None
+    if role == "create" and _gave_an_existing_one(write):
+        return witness(*evidence)  # it may have added the values to those that were there
     wanted = expected(collection, write.action, write.exchange) if isinstance(shown, dict) else {}
     # A name may be the key again, which no body can change.
     wanted = {place: value for place, value in wanted.items() if pluck(shown, place) != write.thing.name}
@@ -78,7 +81,11 @@ def compare(write: Write, read: Exchange, reading: Action) -> Finding | None:
         field = ".".join(map(str, (*(reading.shown or ()), *place)))
         finding = equal(field, pluck(shown, place), wanted[place], *evidence)
         return finding._replace(cause=f"{write.exchange.operation} loses a value") if finished else None
-    return holds(True, "", "", *evidence) if wanted or role == "create" else None
+    return witness(*evidence) if wanted or role == "create" else None
+
+
+def _gave_an_existing_one(create: Write) -> bool:
+    return create.exchange.status == 200 and create.action.operation.responses.keys() >= {"200", "201"}
 
 
 @derived
@@ -100,31 +107,17 @@ def _judged(history: History, role: str) -> Iterator[Finding]:
         write = reads[0][0]
         findings = (compare(*each) for each in reversed(reads)) if write.action.role == role else ()
         finding = next((each for each in findings if each is not None), None)
-        if finding and (finding.held or (history.complete and _settled(write, finding.evidence[0]))):
+        if finding and (finding.held or _is_sure(history, reads, finding.evidence[0])):
             yield finding
 
 
+def _is_sure(history: History, reads: list[tuple[Write, Exchange, Action]], last: Span) -> bool:
+    """Whether a read that does not show what a write should have left is the server's fault."""
+    write, read, reading = next(each for each in reads if each[1] is last)
+    if not (history.complete and _settled(write, last)):
+        return False
+    return write.action.role != "delete" or not bears_mark(history, write, pluck(read.json, reading.shown))
+
+
 def _settled(write: Write, read: Span) -> bool:
-    return read.started - write.exchange.ended >= SETTLING
-
-
-def _is_final(write: Write, shown: Json) -> bool:
-    """Whether the delete was meant to remove the thing now, and not to mark it or to start on that."""
-    operation, resource = write.action.operation, write.thing.collection.resource
-    verbs = {*words(operation.id)[:1], *words(str(operation.raw.get("summary", "")))[:1]} - {"delete"}
-    members = shown if isinstance(shown, dict) else {}
-    marks = [name for name, value in members.items() if value and name in resource.properties]
-    marks += [
-        value
-        for name, value in members.items()
-        if {"status", "state"} & {*words(name)} and isinstance(value, str)
-    ]
-    marks += [
-        "inactive"
-        for name, value in members.items()
-        if value is False and words(name)[-1:] in (("active",), ("enabled",))
-    ]
-    marks += ["deleted"] * (members.get("deleted") is True)
-    return write.exchange.status != 202 and _SOFT.isdisjoint(
-        {*verbs, *(w for mark in marks for w in words(mark))}
-    )
+    return read.started - write.exchange.ended >= LAG

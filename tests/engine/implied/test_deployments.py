@@ -39,9 +39,10 @@ def test_with_every_permission_the_data_ends_as_it_began(api, lived_in):
 
     checked, results = run(api, world, allow=["write", "delete"], disposable=True)
 
+    assert results.pop("other-account-kept-out") == "not_exercised"  # it takes a second key
     assert set(results.values()) == {"held"}, results
     assert contents() == before
-    assert [left for outcome in checked.record.circumstances.outcomes for left in outcome.left] == []
+    assert [left for outcome in checked.record.metadata.outcomes for left in outcome.left] == []
     theirs = {pet["id"] for pet in before[0]}
     written = {each.path.get("id") for each in checked.record.exchanges if each.request.method != "GET"}
     assert written & theirs == set()
@@ -63,7 +64,7 @@ def test_what_it_may_not_delete_is_listed(api, lived_in):
 
     checked, _ = run(api, world, allow=["write"], search=False, only=["created-*"])
 
-    left = {each for outcome in checked.record.circumstances.outcomes for each in outcome.left}
+    left = {each for outcome in checked.record.metadata.outcomes for each in outcome.left}
     assert {each for each in left if each.startswith("pet ")} == {
         f"pet {pet['id']}" for pet in contents()[0] if pet["id"] not in before
     }

@@ -7,13 +7,25 @@ import pytest
 
 from support.zoo import results, verdicts
 from troth._gate.settings import Settings
-from troth._json import decode
-from troth.checking.judging import promises_of, tally
+from troth._json import decode_json
+from troth._runner.judging import promises_of, tally
 from troth.checking.runner import check
 from troth.history import History
 from troth.serving import Reply
 
 DEFECTS = []
+# test_families.py has the defects for these.
+FAMILIES = {
+    "created-is-listed",
+    "item-matches-its-read",
+    "patch-changes-only-what-was-sent",
+    "refused-write-changes-nothing",
+    "read-only-field-ignored",
+    "child-goes-with-parent",
+    "unique-stays-unique",
+    "race-has-one-winner",
+    "other-account-kept-out",
+}
 
 
 def defect(promise, operation):
@@ -38,7 +50,7 @@ def ignoring(call, header):
 
 async def rewritten(call, proceed, change):
     reply = await proceed(call)
-    return replace(reply, body=change(decode(reply.content()))) if reply.status in (200, 201) else reply
+    return replace(reply, body=change(decode_json(reply.content()))) if reply.status in (200, 201) else reply
 
 
 @defect("created-reads-back", "getToy")
@@ -163,7 +175,9 @@ def clean(api):
 
 
 def test_every_promise_holds_on_the_mock_and_has_a_defect(clean):
-    assert {each.promise.id: each.result for each in clean.verdicts} == {d.values[0]: "held" for d in DEFECTS}
+    promises = {each.values[0] for each in DEFECTS} | FAMILIES
+
+    assert {each.promise.id: each.result for each in clean.verdicts} == dict.fromkeys(promises, "held")
 
 
 @pytest.mark.parametrize(("promise", "middleware"), DEFECTS)
@@ -189,9 +203,10 @@ async def lagging(call, proceed):
     """A replica that is half a second behind."""
     reply, memory = await proceed(call), call.world.shared(Memory)
     if call.request.method != "GET":
-        memory["written"] = call.world.clock.now()
+        made = decode_json(reply.content())["id"] if reply.status == 201 else None
+        memory[call.path.get("id", made)] = call.world.clock.now()
     elif call.operation_id == "getPet" and not call.header("if-none-match"):
-        if call.world.clock.now() - memory.get("written", 0) < 0.5:
+        if call.world.clock.now() - memory.get(call.path["id"], 0) < 0.5:
             return memory.get(call.request.path, Reply(404, {"message": ""}))
         memory[call.request.path] = reply
     return reply
@@ -199,9 +214,12 @@ async def lagging(call, proceed):
 
 async def tidying(call, proceed):
     def tidy(body):
+        if isinstance(body, list):
+            return [tidy(each) for each in body]
         return body | {"name": body["name"].upper()} if "name" in body else body
 
-    return await (rewritten(call, proceed, tidy) if call.operation_id == "getPet" else proceed(call))
+    is_read = call.operation_id in ("getPet", "listPets")
+    return await (rewritten(call, proceed, tidy) if is_read else proceed(call))
 
 
 @pytest.mark.parametrize("middleware", [lagging, tidying])

@@ -1,0 +1,191 @@
+"""Servers in other styles than the workshop's: each is judged rightly with and without its bug."""
+
+from dataclasses import replace
+from urllib.parse import urlencode
+
+import pytest
+
+from support.documents import array, enum, obj, op, reply
+from support.zoo import verdicts, zoo
+from troth.serving import Reply
+
+PRICE = {"type": "string", "format": "decimal", "pattern": r"^\d{1,6}\.\d{2}$"}
+FIELDS = {"title": "string", "description": "string", "price": PRICE, "cover": enum("bound unbound")}
+NEW_BOOK = obj("title price cover", **FIELDS)
+PAGE_SIZE = {"type": "integer", "minimum": 1, "maximum": 100}
+QUERY = {
+    "page": {"type": "integer", "minimum": 1},
+    "page_size": PAGE_SIZE,
+    "min_price": "number",
+    "ordering": enum("price -price"),
+}
+
+
+def document(list_said="", cover_said="", patch_said="", statuses=(201,)):
+    book = obj("id title", id="integer", status=enum("listed archived"), review=enum("due done"), **FIELDS)
+    page = obj("count results", count="integer", next={"type": ["string", "null"]}, results=array(book))
+    made = {str(status): reply(book) for status in statuses}
+    query = QUERY | {"cover": FIELDS["cover"] | {"description": cover_said}}
+    changes = obj(review=enum("due done"), **FIELDS)
+    return {
+        "GET /books": op(page, query=query, operationId="list", description=list_said),
+        "POST /books": op(book, NEW_BOOK, 201, operationId="create", responses=made),
+        "GET /books/{id}": op(book, operationId="read"),
+        "PATCH /books/{id}": op(book, changes, operationId="patch", description=patch_said),
+        "DELETE /books/{id}": op(status=204, operationId="delete"),
+        "POST /books/{id}/archive": op(book, operationId="archive"),
+    }
+
+
+class Shop:
+    """A list as Django REST framework gives it, with prices as text. Subclasses have one bug each."""
+
+    def __init__(self):
+        self.worlds = {}
+
+    async def serve(self, call, proceed):
+        if call.inputs.problems:
+            return await proceed(call)
+        books = self.worlds.setdefault(call.world, {})
+        if call.operation_id == "list":
+            return Reply(200, self.page(call, [each for each in books.values() if each]))
+        if call.operation_id == "create":
+            return self.create(books, self.sent(call))
+        book = books.get(call.path["id"])
+        if not book:
+            return Reply(404)
+        if call.operation_id == "delete":
+            books[call.path["id"]] = None
+            return Reply(204)
+        if call.operation_id == "patch":
+            self.patch(book, self.sent(call))
+        if call.operation_id == "archive":
+            book["status"] = "archived"
+        return Reply(200, dict(book))
+
+    def sent(self, call):
+        return {name: value for name, value in (call.body or {}).items() if name in (*FIELDS, "review")}
+
+    def create(self, books, sent):
+        book = {"id": len(books) + 1, "status": "listed", "review": "due"} | sent
+        books[str(book["id"])] = book
+        return Reply(201, dict(book))
+
+    def patch(self, book, sent):
+        book.update(sent)
+
+    def page(self, call, books):
+        query = call.query
+        books = [each for each in books if self.is_kept(each, query)]
+        shown = [each for each in books if each["status"] == "listed"]
+        if "ordering" in query:
+            shown.sort(key=self.rank, reverse=query["ordering"].startswith("-"))
+        number, size = query.get("page", 1), query.get("page_size", 20)
+        link = f"/books?{urlencode(self.linked(query) | {'page': number + 1})}"
+        return {
+            "count": self.count(shown, books),
+            "next": link if number * size < len(shown) else None,
+            "results": [self.item(each) for each in shown[(number - 1) * size : number * size]],
+        }
+
+    def is_kept(self, book, query):
+        return book["cover"] == query.get("cover", book["cover"]) and self.costs(book, query.get("min_price"))
+
+    def costs(self, book, least):
+        return least is None or float(book["price"]) >= least
+
+    def rank(self, book):
+        return float(book["price"])
+
+    def linked(self, query):
+        return query
+
+    def count(self, shown, _matching):
+        return len(shown)
+
+    def item(self, book):
+        return dict(book)
+
+
+class PricesSortedAsText(Shop):
+    def rank(self, book):
+        return book["price"]
+
+
+class PricesComparedAsText(Shop):
+    def costs(self, book, least):
+        return least is None or book["price"] >= f"{least:.2f}"
+
+
+class CoversMatchedInPart(Shop):
+    def is_kept(self, book, query):
+        return query.get("cover", "") in book["cover"] and self.costs(book, query.get("min_price"))
+
+
+class LinkWithoutFilters(Shop):
+    def linked(self, query):
+        return {name: value for name, value in query.items() if name == "page_size"}
+
+
+class ArchivedCounted(Shop):
+    def count(self, _shown, matching):
+        return len(matching)
+
+
+class DescriptionsBlank(Shop):
+    def item(self, book):
+        return book | {"description": ""}
+
+
+class ReviewedAgain(Shop):
+    def patch(self, book, sent):
+        book.update(({"review": "due"} if "title" in sent else {}) | sent)
+
+
+class Merging(Shop):
+    def create(self, books, sent):
+        made = super().create(books, sent)
+        books[str(made.body["id"])]["title"] = "The first title"
+        return replace(made, status=200)
+
+
+def result(folder, shop, promise, **said):
+    return verdicts(zoo(folder, document(**said)), shop().serve, only=[promise], search=False)[promise].result
+
+
+@pytest.mark.parametrize(
+    ("shop", "promise"),
+    [
+        (PricesSortedAsText, "sort-is-in-order"),
+        (PricesComparedAsText, "filter-keeps-what-matches"),
+        (CoversMatchedInPart, "filter-keeps-what-matches"),
+        (LinkWithoutFilters, "filter-keeps-what-matches"),
+        (ArchivedCounted, "total-agrees-with-pages"),
+        (DescriptionsBlank, "item-matches-its-read"),
+    ],
+)
+def test_a_lists_bug_is_caught(tmp_path, shop, promise):
+    assert (result(tmp_path, Shop, promise), result(tmp_path, shop, promise)) == ("held", "broken")
+
+
+@pytest.mark.parametrize(
+    ("said", "wanted"), [("Of submitted books.", "broken"), ("With its subtypes.", "held")]
+)
+def test_prose_may_widen_a_filter(tmp_path, said, wanted):
+    assert result(tmp_path, CoversMatchedInPart, "filter-keeps-what-matches", cover_said=said) == wanted
+
+
+def test_a_list_may_say_that_it_omits_long_texts(tmp_path):
+    said = "Descriptions are omitted."
+
+    assert result(tmp_path, DescriptionsBlank, "item-matches-its-read", list_said=said) == "held"
+
+
+@pytest.mark.parametrize(("said", "wanted"), [("A new title resets `review`.", "held"), ("", "broken")])
+def test_prose_may_tie_one_field_of_a_patch_to_another(tmp_path, said, wanted):
+    assert result(tmp_path, ReviewedAgain, "patch-changes-only-what-was-sent", patch_said=said) == wanted
+
+
+@pytest.mark.parametrize(("statuses", "wanted"), [((200, 201), "held"), ((201,), "broken")])
+def test_a_create_that_gives_an_existing_record_may_have_added_to_it(tmp_path, statuses, wanted):
+    assert result(tmp_path, Merging, "created-reads-back", statuses=statuses) == wanted

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from troth._errors import TrothError
 
 # Far more than any documented span, and far less than would carry a date past the year 9999.
-MOST_SECONDS_AHEAD = 100 * 365 * 86400
+MAX_SECONDS_AHEAD = 100 * 365 * 86400
 
 
 def iso(moment: float) -> str:
@@ -17,25 +17,27 @@ def iso(moment: float) -> str:
 
 
 class Clock:
+    """A world's time. It runs with the wall clock unless it is `frozen`, and `advance` moves it ahead."""
+
     def __init__(self, frozen: bool = False) -> None:
         self.frozen = frozen
         self._origin = time.time()
-        self._origin_tick = time.monotonic()
+        self._origin_tick = time.perf_counter()
         self._ahead = 0.0
         self._sleepers: dict[asyncio.Event, asyncio.AbstractEventLoop] = {}
 
     def now(self) -> float:
         """Seconds since the epoch."""
-        passed = 0.0 if self.frozen else time.monotonic() - self._origin_tick
+        passed = 0.0 if self.frozen else time.perf_counter() - self._origin_tick
         return self._origin + passed + self._ahead
 
     def lived(self) -> float:
         """The time for a client, which can wait by sleeping even while this clock is frozen."""
-        return self._origin + time.monotonic() - self._origin_tick + self._ahead
+        return self._origin + time.perf_counter() - self._origin_tick + self._ahead
 
     def advance(self, seconds: float) -> None:
         """Jump forward, from any thread."""
-        if not 0 <= seconds <= MOST_SECONDS_AHEAD - self._ahead:
+        if not 0 <= seconds <= MAX_SECONDS_AHEAD - self._ahead:
             raise TrothError(f"The clock cannot move by {seconds} s: it goes forward only, up to 100 years.")
         self._ahead += seconds
         for moved, loop in list(self._sleepers.items()):

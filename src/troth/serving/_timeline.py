@@ -7,7 +7,10 @@ T = TypeVar("T")
 
 
 class Timeline(Generic[T]):
-    """`Timeline(now, "queued").then(2, "running").then(30, "done")`"""
+    """States in order, each with the moment at which it begins. Reading it changes nothing.
+
+    `Timeline(now, "queued").then(2, "running").then(30, "done").at(now + 5)` is `"running"`.
+    """
 
     def __init__(self, start: float, state: T) -> None:
         self._moments = [start]
@@ -21,6 +24,7 @@ class Timeline(Generic[T]):
 
     @property
     def start(self) -> float:
+        """When the first state begins."""
         return self._moments[0]
 
     @property
@@ -30,10 +34,12 @@ class Timeline(Generic[T]):
 
     def step(self, now: float) -> int:
         """How many changes of state have happened."""
-        return max(bisect_right(self._moments, now) - 1, 0)
+        return bisect_right(self._moments, now, 1) - 1
 
     def at(self, now: float) -> T:
-        return self._states[self.step(now)]
+        """The state at a moment."""
+        return self._states[bisect_right(self._moments, now, 1) - 1]
 
     def start_of(self, state: T) -> float:
+        """When a state begins. Raises ValueError if it never does."""
         return self._moments[self._states.index(state)]

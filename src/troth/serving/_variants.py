@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Iterable
 from dataclasses import replace
 from random import Random
 
-from troth._errors import unknown
+from troth._errors import unknown_name
 from troth.serving._http import framing, reshaping
 from troth.serving._mock import Call, Middleware, Mock, Proceed, Variant
 from troth.serving._replies import Event, Reply
-from troth.serving._world import Conditions
+from troth.serving._world import WorldOptions
 
 GZIP, BASE_PATH, MIXED = "gzip", "base-path", "mixed"
 GATEWAY = "/gateway/eu-1"
@@ -35,9 +35,9 @@ def offered(mock: Mock) -> dict[str, Variant]:
     return {variant.name: variant for variant in general} | mock.variants
 
 
-def in_force(known: dict[str, Variant], conditions: Conditions) -> frozenset[str]:
+def in_force(known: dict[str, Variant], conditions: WorldOptions) -> frozenset[str]:
     for name in sorted(conditions.variants - known.keys()):
-        raise unknown("variant", name, known)
+        raise unknown_name("variant", name, known)
     if MIXED not in conditions.variants:
         return conditions.variants
     # Each name has a coin of its own, so that a new variant does not change what old seeds pick.

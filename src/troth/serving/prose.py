@@ -2,7 +2,10 @@
 
 import itertools
 import re
+from functools import lru_cache
 from random import Random
+
+__all__ = ["fragments", "sentences", "terms", "topic"]
 
 _OPENINGS = (
     "On “{topic}”, I would start with the simplest option that can be undone.",
@@ -33,20 +36,25 @@ _FILLER = re.compile(
     "|this|what|when|where|which|while|will|with|would|your",
     re.IGNORECASE,
 )
-_MOST_READ = 2000  # characters of a prompt: the rest adds nothing but time
+_MAX_READ = 2000  # characters of a prompt: the rest adds nothing but time
 
 
 def topic(prompt: str, most_words: int = 12) -> str:
     """The prompt's opening words, on one line."""
-    return " ".join(prompt[:_MOST_READ].split()[:most_words])[:120].rstrip(".?!:;, ") or "this"
+    return " ".join(prompt[:_MAX_READ].split()[:most_words])[:120].rstrip(".?!:;, ") or "this"
 
 
 def terms(prompt: str) -> list[str]:
     """The words that the prompt seems to be about."""
-    words = re.findall(r"[^\W\d_][\w+#-]{3,29}", prompt[:_MOST_READ])
+    return list(_terms(prompt[:_MAX_READ]))
+
+
+@lru_cache(maxsize=256)  # each model of a panel answers the same prompt
+def _terms(prompt: str) -> tuple[str, ...]:
+    words = re.findall(r"[^\W\d_][\w+#-]{3,29}", prompt)
     telling = list(dict.fromkeys(word for word in words if not _FILLER.fullmatch(word)))
     names = [word for word in telling if not word.islower() and not prompt.startswith(word)]
-    return (names or sorted(telling, key=len, reverse=True))[:4] or ["this"]
+    return tuple(names or sorted(telling, key=len, reverse=True))[:4] or ("this",)
 
 
 def sentences(prompt: str, chance: Random, points: int = 3) -> list[str]:

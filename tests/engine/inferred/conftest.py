@@ -14,10 +14,10 @@ def serve(tmp_path, caplog):
     """Serve some operations, and give a client whose `world` is the mock's."""
     with ExitStack() as stack:
 
-        def start(operations, mock=None, seed=0, empty=False, **more):
+        def start(operations, mock=None, seed=0, empty=False, strict=False, **more):
             api = find_api(write_document(tmp_path, operations, **more))
             server = stack.enter_context(Server(api, mock=mock or InferredMock(empty=empty)))
-            world = stack.enter_context(server.world(seed=seed))
+            world = stack.enter_context(server.world(seed=seed, strict=strict))
             client = stack.enter_context(httpx.Client(base_url=world.url, verify=False, trust_env=False))
             client.world = world
             return client

@@ -80,3 +80,79 @@ def test_odd_numbers_and_cursors_give_a_page(pets):
     client = pets({"offset": "integer", "cursor": "string"})
     assert names(client.get("/pets?limit=-1&offset=-4&cursor=junk").json()) == "abcde"
     assert client.get(f"/pets?limit={10**30}&offset={10**30}").json() == []
+
+
+def walk(client, url, following):
+    """Every page's names, by following the link in each."""
+    pages = []
+    while url and len(pages) < 9:
+        page = client.get(url).json()
+        pages.append(names(page["items"]))
+        url = following(page)
+    return pages
+
+
+LINK = {"type": ["string", "null"], "format": "uri"}
+
+
+@pytest.mark.parametrize(
+    "query",
+    [{}, {"page": "integer", "page_token": "string"}, {"offset": "integer"}, {"starting_after": "string"}],
+    ids=str,
+)
+def test_links_lead_through_the_list_whatever_its_parameters(pets, query):
+    client = pets(query, next_page_uri=LINK, previous_page_uri=LINK)
+    assert walk(client, "/pets?limit=2", lambda page: page["next_page_uri"]) == ["ab", "cd", "e"]
+    last = client.get("/pets?limit=2").json()["next_page_uri"]
+    assert names(client.get(client.get(last).json()["previous_page_uri"]).json()["items"]) == "ab"
+
+
+def test_a_wrapped_link_goes_as_a_whole_on_the_last_page(pets):
+    client = pets({"cursor": "string"}, _links=obj(next=obj("href", href="string")))
+    following = lambda page: page["_links"].get("next", {}).get("href")  # noqa: E731
+    assert walk(client, "/pets?limit=2", following) == ["ab", "cd", "e"]
+
+
+def test_a_link_has_the_form_of_its_example(pets):
+    relative = {"type": ["string", "null"], "example": "/pets?page=7"}
+    client = pets({"page": "integer"}, next=relative, url={"type": "string", "pattern": "^/pets"})
+    first = client.get("/pets?limit=2").json()
+    assert (first["next"], first["url"].partition("?")[0]) == ("/pets?limit=2&page=2", "/pets")
+
+
+def test_a_required_link_ends_at_an_empty_page_of_the_mock(pets):
+    client = pets({"cursor": "string"}, next={"type": "string", "format": "uri"})
+    assert client.get(client.get("/pets").json()["next"]).json()["items"] == []
+
+
+def test_a_sorted_list_is_paged_by_its_cursor(pets):
+    client = pets({"cursor": "string", "sort": "string"}, next=LINK)
+    assert walk(client, "/pets?limit=2&sort=-tag", lambda page: page["next"]) == ["ec", "ad", "b"]
+
+
+def test_a_list_that_nothing_writes_to_is_paged_too(serve):
+    page = obj("items", items=array(PET), has_more="boolean", next_cursor={"type": ["string", "null"]})
+    client = serve({"GET /breeds": op(page, query={"limit": "integer", "cursor": "string"})})
+    first = client.get("/breeds?limit=2").json()
+    last = client.get("/breeds", params={"cursor": first["next_cursor"]}).json()
+    assert [(len(each["items"]), each["has_more"]) for each in (first, last)] == [(2, True), (1, False)]
+    assert last["next_cursor"] is None
+
+
+@pytest.mark.parametrize(
+    ("name", "schema", "query", "expected"),
+    [
+        ("ids", array({"type": "integer"}), "ids=2&ids=4", "bd"),
+        ("name__in", "string", "name__in=a,e", "ae"),
+        ("min_id", "integer", "min_id=4", "de"),
+        ("id_lt", "integer", "id_lt=3", "ab"),
+        ("filter[tag]", "string", "filter[tag]=even", "bd"),
+        ("filters", "string", 'filters={"tag":["even"]}', "bd"),
+        ("pet_tag_pattern", "string", "pet_tag_pattern=%25ve", "bd"),
+        ("created_after", "string", "created_after=2999-01-01", ""),
+        ("since", "string", "since=2001-01-01T00:00:00Z", "abcde"),
+        ("name", "boolean", "name=true", "abcde"),
+    ],
+)
+def test_array_and_range_filters(pets, name, schema, query, expected):
+    assert names(pets({name: schema}).get(f"/pets?{query}").json()) == expected

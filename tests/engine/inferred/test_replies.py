@@ -114,7 +114,7 @@ def test_a_wrong_preference_lists_the_right_ones(weather, prefer, hint):
 def test_content_is_negotiated_before_anything_changes(serve):
     xml = {"schema": PET | {"xml": {"name": "pet"}}}
     both = {"200": {"content": {"application/xml": xml, "application/json": {"schema": PET}}}}
-    client = serve(PETS | {"GET /pets/{petId}": op(responses=both)}, empty=True)
+    client = serve(PETS | {"GET /pets/{petId}": op(responses=both)}, empty=True, strict=True)
     assert client.post("/pets", json={"name": "x"}, headers={"Accept": "text/csv"}).status_code == 406
     client.post("/pets", json={"name": "<Rex>"})
     root = ElementTree.fromstring(client.get("/pets/1", headers={"Accept": "application/xml"}).content)

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from support import kiln as project
+from support.documents import write_document
 from troth.testing import Server
 
 
@@ -67,3 +68,18 @@ def open_kiln(kiln_server, caplog):
 @pytest.fixture
 def kiln(open_kiln):
     return open_kiln()
+
+
+@pytest.fixture
+def bare(troth, tmp_path, caplog):
+    """`bare(operations, more, **options)` serves a bare document, and gives a client with its `world`."""
+    with ExitStack() as stack:
+
+        def serve(operations, more=None, **options):
+            world = troth(write_document(tmp_path, operations, **more or {}), **options)
+            client = stack.enter_context(project.client_of(world.url, {}))
+            client.world = world
+            return client
+
+        yield serve
+    assert not [record for record in caplog.get_records("call") if record.levelname == "ERROR"]

@@ -58,9 +58,22 @@ def test_every_operation_answers_as_the_document_says(kiln, control):
     control("DELETE", "/faults", status=204)
     assert control("GET", "/faults")["queued"] == []
 
+    stub = control("POST", "/stubs", {"operation": "look", "status": 404, "times": 1}, 201)
+    assert control("GET", "/stubs") == [stub]
+    control("DELETE", f"/stubs/{stub['id']}", status=204)
+    assert control("GET", "/stubs") == []
+    control("DELETE", "/stubs", status=204)
+
+    assert control("GET", "/records") == {"format": 1, "collections": {}}
+    assert "no collections" in control("PUT", "/records", {"collections": {"/firings": []}}, 400)["error"]
+    assert "Unknown webhook" in control("POST", "/webhooks", {"name": "cooled"}, 400)["error"]
+
     assert control("GET", "/journal")["entries"] == [control("GET", "/journal/1")]
     assert len(control("GET", "/journal.har")["log"]["entries"]) == 1
+    assert control("GET", "/usage")["base_url"] == f"{kiln.world.url}/v1"
+    instance = control("GET", "/overview")["instance"]
     control("POST", "/reset", status=204)
+    assert control("GET", "/overview")["instance"] != instance
     assert control("GET", "/journal") == {"total": 0, "entries": []}
     assert control.reached == set(control_spec().operations)
 

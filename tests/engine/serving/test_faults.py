@@ -1,11 +1,12 @@
 import time
+from contextlib import suppress
 
 import httpx
 import pytest
 
 from support.kiln import KEY, talk
 from troth._errors import TrothError
-from troth.serving._faults import MOST_QUEUED
+from troth.serving._faults import MAX_QUEUED
 
 
 def test_a_header_applies_faults_with_arguments_to_one_request(kiln):
@@ -14,14 +15,33 @@ def test_a_header_applies_faults_with_arguments_to_one_request(kiln):
     assert [entry.faults for entry in kiln.world.journal] == [("cracks", "delay"), ()]
 
 
-def test_each_documented_error_status_is_a_fault_of_the_operations_that_list_it(kiln):
-    assert kiln.post("status-402").status_code == 402
-    assert kiln.post("status-429").status_code == 201
-    assert kiln.client.get("/firings/x", headers={"X-Troth-Fault": "status-429"}).status_code == 429
+@pytest.mark.parametrize("status", [402, 418, 429, 502, 599])
+def test_any_error_status_is_a_fault_of_any_operation(kiln, status):
+    kiln.world.faults.add(f"status-{status}", "POST /firings")
+    for reply in (kiln.post(f"status-{status}"), kiln.post()):
+        assert (reply.status_code, set(reply.json())) == (status, {"error", "message"})
+    assert kiln.world.account()["fuel"] == 10_000
+
+
+@pytest.mark.parametrize("fault", ["status-503", "no-fuel", "cracks", "reset-after-commit"])
+def test_a_queued_fault_is_not_spent_on_a_request_that_is_refused_first(kiln, fault):
+    kiln.world.faults.add(fault)
+    assert kiln.client.post("/firings", json={}, headers={"Authorization": ""}).status_code == 401
+    assert kiln.client.post("/firings", json={}).status_code == 400
+    with suppress(httpx.TransportError):
+        kiln.post()
+    assert [entry.faults for entry in kiln.world.journal] == [(), (), (fault,)]
 
 
 @pytest.mark.parametrize(
-    ("fault", "hint"), [("crakcs", "Did you mean 'cracks'?"), ("delay=nan", "0 to 3600")]
+    ("fault", "hint"),
+    [
+        ("crakcs", "Did you mean 'cracks'?"),
+        ("delay=nan", "0 to 3600"),
+        ("reset=2", "no argument"),
+        ("status-500=x", "no argument"),
+        ("status-600", "Unknown fault"),
+    ],
 )
 def test_a_mistyped_fault_is_named(kiln, fault, hint):
     reply = kiln.post(fault)
@@ -33,7 +53,7 @@ def test_a_mistyped_fault_is_named(kiln, fault, hint):
 
 
 def test_queued_faults_wait_in_order_for_requests_that_they_fit(kiln):
-    kiln.world.faults.add("status-429")
+    kiln.world.faults.add("status-429", operation="look")
     kiln.world.faults.add("no-fuel", times=2)
     kiln.world.faults.add("status-400", operation="fire")
     assert kiln.client.get("/pots").status_code == 404
@@ -47,7 +67,7 @@ def test_the_queue_refuses_what_could_never_apply_and_has_a_limit(kiln):
         faults.add("cracks", operation="look")
     with pytest.raises(TrothError, match="Unknown operation"):
         faults.add("reset", operation="bake")
-    for _ in range(MOST_QUEUED):
+    for _ in range(MAX_QUEUED):
         faults.add("reset")
     with pytest.raises(TrothError, match="at most 1000"):
         faults.add("reset")

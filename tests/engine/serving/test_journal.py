@@ -2,7 +2,7 @@ import pytest
 
 from support.kiln import talk
 from troth.serving import Reply
-from troth.serving._journal import LONGEST_STREAM, MOST_BYTES, MOST_ENTRIES, MOST_MESSAGES, Entry, Journal
+from troth.serving._journal import LONGEST_STREAM, MAX_BYTES, MAX_ENTRIES, MAX_MESSAGES, Entry, Journal
 from troth.spec import Request
 
 
@@ -34,25 +34,25 @@ def test_an_entry_holds_a_whole_stream_and_a_sockets_messages(open_kiln):
 
 
 def test_the_oldest_entries_make_room():
-    journal = filled(MOST_ENTRIES + 5)
-    assert (len(journal), journal.total, journal[0].number) == (MOST_ENTRIES, MOST_ENTRIES + 5, 6)
-    assert [journal.numbered(n) for n in (5, 6, MOST_ENTRIES + 6)] == [None, journal[0], None]
+    journal = filled(MAX_ENTRIES + 5)
+    assert (len(journal), journal.total, journal[0].number) == (MAX_ENTRIES, MAX_ENTRIES + 5, 6)
+    assert [journal.numbered(n) for n in (5, 6, MAX_ENTRIES + 6)] == [None, journal[0], None]
 
 
 @pytest.mark.parametrize("part", ["body", "query", "headers"])
 def test_every_part_of_a_request_counts_toward_the_limit_in_bytes(part):
-    text = "x" * (MOST_BYTES // 4)
+    text = "x" * (MAX_BYTES // 4)
     value = {"body": text.encode(), "query": text, "headers": {"x-note": text}}[part]
     assert len(filled(10, **{part: value})) == 3
 
 
 def test_the_newest_entry_stays_however_large():
-    assert [entry.number for entry in filled(2, body=bytes(MOST_BYTES + 1))] == [2]
+    assert [entry.number for entry in filled(2, body=bytes(MAX_BYTES + 1))] == [2]
 
 
 def test_an_entry_that_the_journal_does_not_hold_takes_no_room_in_it():
     journal = filled(3)
-    journal.grow(filled(1)[0], 2 * MOST_BYTES)
+    journal.grow(filled(1)[0], 2 * MAX_BYTES)
     assert len(journal) == 3
 
 
@@ -68,7 +68,7 @@ def test_a_long_stream_is_sent_whole_and_kept_in_part(open_kiln):
 
 def test_a_long_talk_is_kept_in_part():
     journal = filled(1)
-    for _ in range(MOST_MESSAGES + 1):
+    for _ in range(MAX_MESSAGES + 1):
         assert not journal[0].clipped
         journal.note_message(journal[0], 0, "client", "hello")
-    assert (len(journal[0].messages), journal[0].clipped) == (MOST_MESSAGES, True)
+    assert (len(journal[0].messages), journal[0].clipped) == (MAX_MESSAGES, True)

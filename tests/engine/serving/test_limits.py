@@ -16,11 +16,10 @@ import pytest
 from support.kiln import KEY, RAW_POST, api, client_of, talk
 from troth._errors import TrothError
 from troth._registry import find_api
-from troth.serving import Reply
-from troth.serving import _worlds as worlds
+from troth.serving import Reply, _worlds
 from troth.serving._http.server import raise_file_limit
 from troth.serving._http.sockets import LARGEST_MESSAGE
-from troth.serving._world import MOST_ACCOUNTS, Conditions
+from troth.serving._world import MAX_ACCOUNTS, WorldOptions
 from troth.testing import Server
 
 LIMIT = 2**16
@@ -59,7 +58,7 @@ def test_a_client_that_asks_first_is_told_to_go_on(kiln):
 
 
 def test_worlds_are_limited_and_deleting_one_makes_room(kiln, monkeypatch):
-    monkeypatch.setattr(worlds, "MOST_WORLDS", 2)
+    monkeypatch.setattr(_worlds, "MAX_WORLDS", 2)
     first, _, third = (kiln.client.post("/_troth/worlds").json() for _ in range(3))
     assert "limit of 2 worlds" in third["error"]
     kiln.client.delete(f"/_troth/worlds/{first['id']}")
@@ -67,7 +66,7 @@ def test_worlds_are_limited_and_deleting_one_makes_room(kiln, monkeypatch):
 
 
 def test_accounts_are_limited(kiln):
-    for number in range(MOST_ACCOUNTS - 2):
+    for number in range(MAX_ACCOUNTS - 2):
         kiln.world.add_account(str(number))
     with pytest.raises(TrothError, match="at most 1000 accounts"):
         kiln.world.add_account("one-more")
@@ -194,8 +193,8 @@ def test_a_refused_request_is_let_go_without_the_collector(open_kiln, no_collect
 
 def test_a_deleted_world_lets_go_of_its_state_without_the_collector(no_collector):
     mumo = find_api("mumo")
-    held = worlds.Worlds(mumo.name, mumo.spec, mumo.mock, Conditions())
-    name = held.add(Conditions())
+    held = _worlds.Worlds(mumo.name, mumo.spec, mumo.mock, WorldOptions())
+    name = held.add(WorldOptions())
     parts = [weakref.ref(part) for part in (held.named[name].journal, held.named[name].account())]
     held.remove(name)
     assert [part() for part in parts] == [None, None]

@@ -1,6 +1,7 @@
 import asyncio
 from datetime import datetime
 from email.utils import parsedate_to_datetime
+from random import Random
 
 import pytest
 
@@ -88,6 +89,54 @@ def test_a_ledger_drains_buckets_in_order_and_refunds_in_reverse():
     ledger.credit(2, "second", 100)
     balances = [(ledger.balance(now, "first"), ledger.balance(now, "second")) for now in range(4)]
     assert balances == [(3, 10), (0, 8), (0, 108), (1, 110)]
+
+
+def test_reading_a_ledger_at_any_moment_changes_nothing():
+    def filled(peek):
+        ledger, chance, charges = Ledger(first=20, second=50), Random(1), []
+        for _ in range(60):
+            at, amount, bucket = (
+                chance.randrange(30),
+                chance.randrange(15),
+                chance.choice(["first", "second"]),
+            )
+            match chance.randrange(4):
+                case 0:
+                    ledger.credit(at, bucket, amount)
+                case 1:
+                    ledger.set(at, bucket, amount)
+                case 2 if charges:
+                    ledger.refund(at, chance.choice(charges), amount)
+                case _:
+                    charges.append(ledger.charge(at, amount))
+            peek(ledger)
+        return [(ledger.balance(now, "first"), ledger.balance(now, "second")) for now in range(30)]
+
+    moments = Random(2)
+    assert filled(lambda ledger: ledger.balance(moments.randrange(40))) == filled(lambda ledger: None)
+
+    ledger = Ledger(credits=100)
+    ledger.charge(60, 10)
+    assert [ledger.balance(now) for now in (0, 60, 0)] == [100, 90, 100]
+
+
+def test_a_ledger_lists_what_has_changed_a_balance_and_what_is_to_come():
+    ledger = Ledger(first=3, second=10)
+    ledger.set(0, "first", 3)
+    ledger.refund(9, ledger.charge(1, 5), 1)
+    assert ledger.statement(2) == [
+        (9, "refund", 1, 9, ("second",)),
+        (1, "charge", -5, 8, ("first", "second")),
+    ]
+    assert ledger.balance(2) == 8
+
+
+def test_a_ledger_folds_its_distant_past_and_keeps_its_balance():
+    ledger = Ledger(credits=10_000)
+    for now in range(5000):
+        ledger.charge(now, 1)
+        assert ledger.balance(now) == 9999 - now
+    assert (ledger.balance(4000), len(ledger._entries) <= 2001) == (5999, True)
 
 
 def test_a_rate_window_slides():

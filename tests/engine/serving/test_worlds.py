@@ -3,6 +3,7 @@ import pytest
 
 from support.kiln import client_of
 from troth._errors import TrothError
+from troth.serving._http.server import bind
 
 
 def child_of(kiln, **conditions):
@@ -72,3 +73,17 @@ def test_one_tests_worlds_cannot_be_reached_from_anothers(open_kiln):
 def test_mistyped_conditions_are_named(open_kiln, conditions):
     with pytest.raises(TrothError, match="Did you mean"):
         open_kiln(**conditions)
+
+
+@pytest.mark.parametrize("through_its_own_port", [False, True])
+def test_a_world_can_have_a_port_of_its_own_until_it_is_deleted(kiln, through_its_own_port):
+    made = kiln.client.post("/_troth/worlds", json={"port": 0}).json()
+    url = httpx.URL(made["url"])
+    with client_of(url) as own:
+        assert own.post(url.join("/firings"), json={"name": "Jug"}).json()["ticket"] == f"{url}/ticket"
+        assert (own.get("/_troth/journal").json()["total"], kiln.world.journal.total) == (1, 0)
+        assert "Cannot listen" in kiln.client.post("/_troth/worlds", json={"port": url.port}).json()["error"]
+
+        deleter = own if through_its_own_port else kiln.client
+        assert deleter.delete(f"/_troth/worlds/{made['id']}").status_code == 204
+    bind("127.0.0.1", url.port).close()

@@ -1,0 +1,1 @@
+"""The control API and the page that steer a mock's worlds."""

@@ -2,9 +2,10 @@
 
 import hmac
 from dataclasses import dataclass
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from troth.serving._callbacks import MARK
+from troth.serving._http.listener import is_loopback
 from troth.serving._replies import Reply
 from troth.spec import Request
 from troth.spec._wire import media
@@ -14,13 +15,6 @@ CONTROL_HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 @dataclass(frozen=True)
@@ -33,6 +27,9 @@ class Guard:
     def refusal(self, request: Request) -> Reply | None:
         if _is_from_another_origin(request):
             return _forbidden("A page from another origin cannot use the control API.")
+        # Or that page could name the control API as its callback URL.
+        if MARK in request.headers:
+            return _forbidden("A callback cannot use the control API.")
         if self.token:
             scheme, _, offered = request.headers.get("authorization", "").partition(" ")
             if scheme.lower() == "bearer" and hmac.compare_digest(offered.encode(), self.token.encode()):

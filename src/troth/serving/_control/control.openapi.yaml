@@ -25,6 +25,26 @@ paths:
       summary: This document.
       responses:
         "200": {description: The document., content: {application/json: {schema: {type: object}}}}
+  /usage:
+    get:
+      operationId: getUsage
+      summary: How to call a mock, for its page. It has the base URL, where a key goes, an example and the operations.
+      responses:
+        "200": {description: The usage., content: {application/json: {schema: {type: object}}}}
+  /overview:
+    get:
+      operationId: getOverview
+      summary: A mock's clock, queued faults, stubs, newest records and accounts, for its page. Secrets are hidden.
+      responses:
+        "200":
+          description: The overview.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [instance]
+                properties:
+                  instance: {type: string, description: "Changes with each restart, reload and reset."}
   /worlds:
     post:
       operationId: createWorld
@@ -41,6 +61,18 @@ paths:
                 pace: {enum: [instant, quick, real]}
                 frozen: {type: boolean}
                 variants: {type: array, items: {type: string}}
+                strict: {type: boolean, description: Refuse the departures that a mock otherwise lets pass.}
+                data: {$ref: "#/components/schemas/Records"}
+                webhook_url: {type: string, description: Where the document's webhooks go.}
+                callback_origins:
+                  type: array
+                  description: Origins beside loopback to which callbacks and webhooks may go.
+                  items: {type: string}
+                port:
+                  type: integer
+                  minimum: 0
+                  maximum: 65535
+                  description: Serve the world at the root of this port too. 0 takes any free one.
       responses:
         "201":
           description: The new world.
@@ -54,6 +86,7 @@ paths:
                   path:
                     type: string
                     description: Goes after the deployment's URL, and before `/_troth`, to reach this world.
+                  url: {type: string, description: "A mock's URL for this world, on its own port if it has one."}
                   keys:
                     type: object
                     description: The world's credentials by role, such as `key` and `other`.
@@ -62,7 +95,7 @@ paths:
   /worlds/{id}:
     delete:
       operationId: deleteWorld
-      summary: Drop a world. Part `worlds`.
+      summary: Drop a world, and close its own port. Part `worlds`.
       parameters: [{name: id, in: path, required: true, schema: {type: string}}]
       responses:
         "204": {description: It is gone.}
@@ -81,6 +114,7 @@ paths:
     post:
       operationId: advanceClock
       summary: Move the clock forward. Part `clock`.
+      description: A mock answers once it has sent the callbacks and webhooks that fell due.
       requestBody:
         required: true
         content:
@@ -176,6 +210,97 @@ paths:
       summary: Drop the queued faults.
       responses:
         "204": {description: Done.}
+  /stubs:
+    get:
+      operationId: listStubs
+      summary: A mock's stubs, oldest first.
+      responses:
+        "200":
+          description: The stubs.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Stub"}}}}
+    post:
+      operationId: addStub
+      summary: Dictate an operation's reply. The stub is checked against the API's document.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [operation]
+              additionalProperties: false
+              properties:
+                operation: {type: string, description: "Its id, or its method and path, such as `GET /pets/{id}`."}
+                status:
+                  type: integer
+                  minimum: 200
+                  maximum: 599
+                  description: An error status with no body gets the API's own error shape.
+                json: {description: "The body, as JSON."}
+                body: {type: string, description: "The body, as text."}
+                merge: {type: object, description: Fields to lay over the real reply.}
+                headers: {type: object, additionalProperties: {type: [string, number, boolean]}}
+                when:
+                  type: object
+                  description: Places such as `path.id`, `query.limit`, `header.x-tenant` or `body.name`, each with its value.
+                skip: {type: integer, minimum: 0, description: Let this many matching requests pass first.}
+                times: {type: integer, minimum: 1, description: Answer at most this many.}
+                valid: {type: boolean, default: true, description: False allows a reply that breaks the document.}
+      responses:
+        "201":
+          description: The stub.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Stub"}}}
+        "400": {$ref: "#/components/responses/Refused"}
+    delete:
+      operationId: clearStubs
+      summary: Remove all stubs.
+      responses:
+        "204": {description: Done.}
+  /stubs/{id}:
+    delete:
+      operationId: deleteStub
+      summary: Remove one stub.
+      parameters: [{name: id, in: path, required: true, schema: {type: integer}}]
+      responses:
+        "204": {description: It is gone.}
+        "400": {$ref: "#/components/responses/Refused"}
+  /records:
+    get:
+      operationId: getRecords
+      summary: What an inferred mock stores, in the form that `PUT` and `troth mock --data` take.
+      responses:
+        "200": {$ref: "#/components/responses/Records"}
+    put:
+      operationId: putRecords
+      summary: Replace the records of the named collections, and leave the others alone.
+      description: The reply has the records as stored, with what they lacked filled in.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Records"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Records"}
+        "400": {$ref: "#/components/responses/Refused"}
+  /webhooks:
+    post:
+      operationId: sendWebhook
+      summary: Send one of the webhooks in the API's document now.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              additionalProperties: false
+              properties:
+                name: {type: string}
+                json: {description: "Its body. Without this, one is made up."}
+                url: {type: string, description: "Without this, it goes to the world's webhook URL."}
+      responses:
+        "200":
+          description: Its entry in the journal, with the receiver's reply.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Entry"}}}
+        "400": {$ref: "#/components/responses/Refused"}
   /journal:
     get:
       operationId: getJournal
@@ -183,6 +308,11 @@ paths:
       parameters:
         - {name: after, in: query, description: Only entries with a higher number., schema: {type: integer}}
         - {name: last, in: query, description: At most this many of the newest., schema: {type: integer, minimum: 0}}
+        - {name: operation, in: query, description: "Only those of one operation, callback or webhook.", schema: {type: string}}
+        - name: search
+          in: query
+          description: Only those that have each of these words in their method, target, status, operation, account or notes.
+          schema: {type: string}
         - {name: brief, in: query, description: Leave out headers and bodies., schema: {type: boolean}}
       responses:
         "200":
@@ -208,7 +338,9 @@ paths:
     get:
       operationId: getEntry
       summary: One request and its reply.
-      parameters: [{name: number, in: path, required: true, schema: {type: integer}}]
+      parameters:
+        - {name: number, in: path, required: true, schema: {type: integer}}
+        - {name: whole, in: query, description: Do not shorten long bodies and messages., schema: {type: boolean}}
       responses:
         "200":
           description: The entry.
@@ -240,6 +372,9 @@ components:
       description: The key.
       content:
         application/json: {schema: {type: object, required: [key], properties: {key: {type: string}}}}
+    Records:
+      description: The records.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Records"}}}
     Faults:
       description: The faults.
       content:
@@ -262,7 +397,7 @@ components:
           type: object
           description: What a check would otherwise be told by `--set`.
           additionalProperties: {type: string}
-        world: {type: object, description: "A mock's seed, pace, variants, base path and keys, for people."}
+        world: {type: object, description: "A mock's seed, pace, variants, base path, keys and OAuth2 paths, for people."}
     Entry:
       type: object
       required: [number, method, path, status]
@@ -272,7 +407,36 @@ components:
         ended: {type: [string, "null"], format: date-time, description: Null while the reply is being sent.}
         method: {type: string}
         path: {type: string}
+        target: {type: string, description: "The path and the query as they were sent, with credentials masked."}
+        refusal: {type: string, description: "Why a mock refused the request, in troth's words."}
+        shortened: {type: array, items: {enum: [request_body, body, messages]}, description: The parts that lack their middle.}
         status: {type: [integer, "null"], description: Null if the client got no reply.}
+        operation: {type: [string, "null"], description: Or the name of a callback or webhook.}
+        stub: {type: [integer, "null"], description: The id of the stub that answered.}
+        near_misses: {type: array, items: {type: string}, description: Why other stubs did not.}
+        replayed: {type: boolean, description: Whether the reply came from a recording.}
+        tolerated: {type: array, items: {type: string}, description: Departures from the document that were let pass.}
+        sent_to: {type: [string, "null"], description: "For a callback or webhook, the receiver's origin."}
+        failure: {type: string, description: Why a callback or webhook has no reply.}
+    Stub:
+      type: object
+      description: With the fields that it was added with.
+      required: [id, operation, matched, answered]
+      properties:
+        id: {type: integer}
+        operation: {type: string}
+        matched: {type: integer, description: How many requests met its `when`.}
+        answered: {type: integer, description: How many got its reply.}
+    Records:
+      type: object
+      required: [collections]
+      additionalProperties: false
+      properties:
+        format: {type: integer}
+        collections:
+          type: object
+          description: By path, such as `/pets` or `/owners/7/pets`.
+          additionalProperties: {type: array}
     Account:
       type: object
       required: [settings]

@@ -5,8 +5,9 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
+from troth.serving._mock import Mock
 from troth.serving._replies import Reply
-from troth.spec import Request
+from troth.spec import Request, Spec
 from troth.spec._wire import media
 
 HTML = "text/html"
@@ -14,8 +15,22 @@ HTML = "text/html"
 
 def is_wanted(request: Request) -> bool:
     """Whether a browser asks for the root of the control API."""
-    at_root = request.method == "GET" and request.path in ("", "/")
-    return at_root and media.negotiate(request.headers.get("accept"), [media.JSON, HTML]) == HTML
+    return request.path in ("", "/") and _is_browsing(request)
+
+
+def is_looked_for(request: Request, spec: Spec, mock: Mock) -> bool:
+    """Whether somebody has opened the mock's own address in a browser, and the API has nothing there."""
+    if HTML not in request.headers.get("accept", "") or not _is_browsing(request):
+        return False
+    path = request.path
+    is_root = path.rstrip("/") in ("", *spec.base_paths)
+    return is_root and not (spec.route("GET", path, request.query) or mock.pages.find("GET", path))
+
+
+def _is_browsing(request: Request) -> bool:
+    return (
+        request.method == "GET" and media.negotiate(request.headers.get("accept"), [media.JSON, HTML]) == HTML
+    )
 
 
 def reply() -> Reply:

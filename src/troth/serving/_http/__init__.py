@@ -1,0 +1,1 @@
+"""A request's way from the socket to a handler, and its reply's way back."""

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import logging
-import re
 import zlib
 from collections.abc import AsyncIterator
 from email.utils import formatdate
@@ -11,42 +10,53 @@ from functools import lru_cache
 
 from aiohttp import web
 
-from troth.serving import _faults as faults
+from troth.serving import _faults
+from troth.serving._http import codings
 from troth.serving._http.listener import reset_connection
 from troth.serving._http.sockets import converse
 from troth.serving._journal import LONGEST_STREAM, Entry
 from troth.serving._mock import Call
 from troth.serving._replies import Event, Reply
-from troth.serving._variants import GZIP
 
 log = logging.getLogger("troth.mock")
 
-_ACCEPTS_GZIP = re.compile(r"(^|,)\s*gzip\s*(,|$|;\s*q=(1|0\.\d*[1-9]))", re.IGNORECASE)
-_GZIP_BITS = 16 + zlib.MAX_WBITS
-
 
 async def deliver(incoming: web.BaseRequest, call: Call, reply: Reply, entry: Entry) -> web.StreamResponse:
-    if faults.DELAY in call.faults:
-        await asyncio.sleep(faults.delay_of(call.faults[faults.DELAY]))
-    if faults.RESET_AFTER in call.faults:
+    if _faults.DELAY in call.faults:
+        await asyncio.sleep(_faults.delay_of(call.faults[_faults.DELAY]))
+    if _faults.RESET_AFTER in call.faults:
         return reset(incoming)
     if reply.converse:
         return await converse(incoming, call, reply, entry)
     content = reply.content()
     entry.status, entry.headers = reply.status, dict(reply.headers)
+    if reply.headers and (content or reply.events or incoming.method != "HEAD"):
+        _drop_framing(entry.headers)
     if reply.body is not None or reply.events:
         entry.headers["Content-Type"] = reply.media_type
+    in_pieces = bool(reply.events) or _faults.CUT in call.faults or _faults.SPLIT in call.faults
+    coding = codings.choose(call, reply, in_pieces) if content or reply.events else None
+    if coding:
+        codings.mark_tag(entry.headers, coding)
+    elif reply.status == 304 and (
+        held := codings.coding_named_in(entry.request.headers.get("if-none-match", ""))
+    ):
+        codings.mark_tag(entry.headers, held)
     headers = {"Date": _http_date(int(call.world.clock.now()))} | entry.headers
-    packed = bool(content or reply.events) and _compresses(call)
-    if packed:
+    if coding:  # the journal has the reply as it was before
         vary = ", ".join(filter(None, [headers.get("Vary"), "Accept-Encoding"]))
-        headers |= {"Content-Encoding": "gzip", "Vary": vary}
-    if reply.events or faults.CUT in call.faults or faults.SPLIT in call.faults:
-        return await _stream(incoming, call, reply, entry, headers, packed)
-    entry.body = content
-    call.world.journal.grow(entry, len(content))
-    body = zlib.compress(content, wbits=_GZIP_BITS) if packed else content
-    return web.Response(status=reply.status, headers=headers, body=body or None)
+        headers |= {"Content-Encoding": coding, "Vary": vary}
+    if incoming.method == "HEAD":
+        if reply.events:
+            return web.Response(status=reply.status, headers=_lines(headers))
+    elif in_pieces:
+        return await _stream(incoming, call, reply, entry, headers, coding)
+    else:
+        entry.body = content
+        call.world.journal.grow(entry, len(content))
+    body = codings.compress(content, coding) if coding else content
+    lines = _lines(headers) if reply.headers else headers
+    return web.Response(status=reply.status, headers=lines, body=body or None)
 
 
 def reset(incoming: web.BaseRequest) -> web.StreamResponse:
@@ -60,24 +70,45 @@ def _http_date(second: int) -> str:
     return formatdate(second, usegmt=True)
 
 
-def _compresses(call: Call) -> bool:
-    return call.world.has_variant(GZIP) and bool(_ACCEPTS_GZIP.search(call.header("accept-encoding") or ""))
+def _lines(headers: dict[str, str]) -> list[tuple[str, str]]:
+    """Several cookies stand on lines of their own, since commas cannot join them."""
+    lines = []
+    for name, value in headers.items():
+        if "\n" in value and name.lower() == "set-cookie":
+            lines += [(name, cookie) for cookie in value.split("\n")]
+        else:
+            lines.append((name, value))
+    return lines
+
+
+def _drop_framing(headers: dict[str, str]) -> None:
+    """How the body travels is for the server to say."""
+    for name in [name for name in headers if name.lower() in ("content-length", "transfer-encoding")]:
+        del headers[name]
 
 
 async def _stream(
-    incoming: web.BaseRequest, call: Call, reply: Reply, entry: Entry, headers: dict[str, str], packed: bool
+    incoming: web.BaseRequest,
+    call: Call,
+    reply: Reply,
+    entry: Entry,
+    headers: dict[str, str],
+    coding: str | None,
 ) -> web.StreamResponse:
-    response = web.StreamResponse(status=reply.status, headers=headers)
+    response = web.StreamResponse(status=reply.status, headers=_lines(headers))
+    if not (reply.events or coding) and codings.declared_header(call, reply.status, "content-length"):
+        response.content_length = len(reply.content())
     # aiohttp's own compression would hold each frame back until the stream ends.
-    packer = zlib.compressobj(wbits=_GZIP_BITS) if packed else None
-    cut, sent = faults.CUT in call.faults, bytearray()
+    packer = zlib.compressobj(wbits=codings.WINDOW_BITS[coding]) if coding else None
+    cut, sent = _faults.CUT in call.faults, bytearray()
+    entry.streaming = sent
     try:
         await response.prepare(incoming)
         async for frame in _frames(reply, cut):
             entry.clipped = entry.clipped or len(sent) + len(frame) > LONGEST_STREAM
             if not entry.clipped:
                 sent += frame
-            for piece in _awkward_pieces(frame) if faults.SPLIT in call.faults else [frame]:
+            for piece in _awkward_pieces(frame) if _faults.SPLIT in call.faults else [frame]:
                 await response.write(
                     packer.compress(piece) + packer.flush(zlib.Z_SYNC_FLUSH) if packer else piece
                 )
@@ -91,7 +122,7 @@ async def _stream(
         log.exception("The mock failed in the stream of %s", entry.operation)
         cut = True
     finally:
-        entry.body = bytes(sent)
+        entry.body, entry.streaming = bytes(sent), None
         call.world.journal.grow(entry, len(sent))
     if cut and incoming.transport:
         incoming.transport.close()

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from random import Random
 
-from troth._json import pretty
+from troth._json import pretty_json
 from troth.serving._mock import Call, Proceed
 from troth.serving._replies import Event, Reply
 from troth.spec._wire import media
@@ -43,7 +43,7 @@ async def _frames(
 
 def _odd_lines(event: Event, chance: Random) -> list[str]:
     if not isinstance(event.data, str) and chance.random() < 0.5:
-        event = Event(event.name, pretty(event.data).decode().rstrip("\n"))
+        event = Event(event.name, pretty_json(event.data).decode().rstrip("\n"))
     lines = event.lines()
     if event.name and chance.random() < 0.5:
         lines = [*lines[1:], lines[0]]

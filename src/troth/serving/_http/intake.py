@@ -1,6 +1,7 @@
 """Taking a request off the wire."""
 
 import re
+from functools import lru_cache
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -26,30 +27,38 @@ def read_head(incoming: web.BaseRequest) -> Request:
 
 async def read_body(incoming: web.BaseRequest, request: Request, limit: int) -> Problem | None:
     """Fill in the request's body, or say why it cannot be had."""
-    too_large = Problem("body", "too-large", (), f"is larger than {limit} bytes")
-    if (incoming.content_length or 0) > limit:
-        return too_large
+    if int(request.headers.get("content-length", 0)) > limit:  # the parser has seen that it is a number
+        return _too_large(limit)
     if request.headers.get("expect", "").lower() == "100-continue" and incoming.transport:
         incoming.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    body = bytearray()
+    content, body = incoming.content, bytearray()
     try:
-        while not incoming.content.at_eof():
-            body += await incoming.content.readany()
+        while not content.at_eof():
+            body += content.read_nowait() or await content.readany()
             if len(body) > limit:
-                return too_large
+                return _too_large(limit)
     except (web.RequestPayloadError, HttpProcessingError):
         return Problem("body", "syntax", (), "is not encoded as its headers say")
     request.body = bytes(body)
     return None
 
 
+def _too_large(limit: int) -> Problem:
+    return Problem("body", "too-large", (), f"is larger than {limit} bytes")
+
+
 def origin_of(incoming: web.BaseRequest, request: Request) -> str:
     """The server as the client named it, if that name can stand in a URL."""
     host = request.headers.get("host", "")
-    if AUTHORITY.fullmatch(host):
+    if _is_authority(host):
         return f"{incoming.scheme}://{host}"
     host, port = incoming.get_extra_info("sockname", ("localhost", 80))[:2]
     return origin(host, port, incoming.secure)
+
+
+@lru_cache(maxsize=16)
+def _is_authority(host: str) -> bool:
+    return AUTHORITY.fullmatch(host) is not None
 
 
 def _text(received: str) -> str:

@@ -7,6 +7,7 @@ import ssl
 import struct
 import sys
 from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 
 from aiohttp import web
@@ -15,6 +16,13 @@ from troth._errors import TrothError
 
 BACKLOG = 2048
 _FILES_WANTED = 10_240  # the most that macOS gives
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -81,8 +89,8 @@ class Listener:
         self._server = server
         self._handlers = handlers
 
-    async def close(self) -> None:
-        """Stop at once, open streams and sockets included."""
+    async def close(self, spare: asyncio.BaseTransport | None = None) -> None:
+        """Stop at once, open streams and sockets included, but for one that has yet to get its reply."""
         # A connection that was just accepted takes three turns of the loop to show, and would be missed.
         with suppress(NotImplementedError):  # on Windows
             for listening in self._server.sockets:
@@ -90,9 +98,13 @@ class Listener:
         for _ in range(3):
             await asyncio.sleep(0)
         self._server.close()
+        spared = False
         for connection in self._handlers.connections:
-            if connection.transport:
+            if spare and connection.transport is spare:
+                connection.close()  # after the request that it is on
+                spared = True
+            elif connection.transport:
                 connection.transport.abort()
-        if self._handlers.connections:
+        if self._handlers.connections and not spared:
             await asyncio.sleep(0)  # lets them notice, which cancels their handlers
             await self._handlers.shutdown(0.2)

@@ -12,14 +12,14 @@ from functools import partial
 from typing import TypeAlias
 from zlib import crc32
 
-from troth._json import Json, decode_or_none, encode
+from troth._json import Json, decode_json_or_none, encode_json
 from troth.serving._mock import Call, Middleware, Proceed
 from troth.serving._replies import Event, Reply, Sending
-from troth.spec._operations import Part
+from troth.spec._document import Part
 from troth.spec._schema import pointers
+from troth.spec._schema.view import SchemaView
 from troth.spec._wire import media
 from troth.spec._wire.replies import FRAMES, MESSAGES, frame_problems
-from troth.spec.shapes import Shape
 
 _EXTRAS = {"x_region": "eu-1", "x_trace": {"hops": [1, 2.5], "note": None}, "x_beta": True, "x_tags": []}
 _WORDINGS = ("Something is amiss", "Das hat nicht geklappt", "ご確認ください", "see “the log” <here>")
@@ -33,12 +33,12 @@ class Place:
     """Where an object stands."""
 
     seed: int
-    shape: Shape
+    view: SchemaView
     in_refusal: bool
     path: str = ""  # the keys that lead to it, each followed by a dot
 
     def under(self, name: str) -> "Place":
-        return Place(self.seed, self.shape.property(name), self.in_refusal, f"{self.path}{name}.")
+        return Place(self.seed, self.view.property(name), self.in_refusal, f"{self.path}{name}.")
 
     def roll(self, text: str) -> int:
         return crc32(f"{crc32(text.encode())} {self.seed}".encode())
@@ -53,11 +53,11 @@ def reordered() -> Middleware:
 
 def extended() -> Middleware:
     def extend(fields: dict[str, Json], place: Place) -> dict[str, Json]:
-        shape = place.shape
-        if not shape.properties or shape.others.types:  # a map, in which one more key is one more datum
+        view = place.view
+        if not view.properties or view.others.types:  # a map, in which one more key is one more datum
             return fields
         more = fields | {name: _EXTRAS[name] for name in sorted(_EXTRAS, key=place.roll)[:2]} | fields
-        return more if shape.accepts(more) else fields
+        return more if view.accepts(more) else fields
 
     return _reshaping(extend)
 
@@ -67,7 +67,7 @@ def reworded(names: Sequence[str]) -> Middleware:
 
     def reword(name: str, value: Json, place: Place) -> Json:
         # A field that the schema does not name may be a client's own data.
-        ours = place.in_refusal or name in place.shape.properties
+        ours = place.in_refusal or name in place.view.properties
         if not (ours and value and isinstance(value, str) and f".{place.path}{name}".endswith(endings)):
             return value
         number = place.roll(value)
@@ -78,7 +78,7 @@ def reworded(names: Sequence[str]) -> Middleware:
 
 def redated(patterns: Sequence[str]) -> Middleware:
     def redate(name: str, value: Json, place: Place) -> Json:
-        named = name in place.shape.properties and any(fnmatchcase(name, pattern) for pattern in patterns)
+        named = name in place.view.properties and any(fnmatchcase(name, pattern) for pattern in patterns)
         if not (named and isinstance(value, str) and _MOMENT.fullmatch(value)):
             return value
         zone = timezone(timedelta(minutes=_OFFSETS[place.seed % len(_OFFSETS)]))
@@ -140,23 +140,21 @@ class _Reshaper:
         if not operation or "server" not in operation.raw.get(MESSAGES, {}):
             return text
         value = self._value(text, pointers.join(operation.pointer, MESSAGES, "server"))
-        return encode(value).decode() if value else text
+        return encode_json(value).decode() if value else text
 
     def _value(self, text: bytes | str, pointer: str | None) -> Json:
         """The changed value, or None if there is nothing to change or the schema would not have it."""
-        world, value = self.call.world, decode_or_none(text)
+        world, value = self.call.world, decode_json_or_none(text)
         if not isinstance(value, dict | list):
             return None
-        value = self._walk(
-            value, Place(world.conditions.seed, world.spec.schemas.shape(pointer), self.refused)
-        )
+        value = self._walk(value, Place(world.conditions.seed, world.spec.views.at(pointer), self.refused))
         return None if pointer and world.spec.schemas.problems(pointer, value, role="reply") else value
 
     def _walk(self, value: Json, place: Place, depth: int = 0) -> Json:
         if depth > _DEEPEST or not isinstance(value, dict | list):
             return value
         if isinstance(value, list):
-            inner = replace(place, shape=place.shape.items)
+            inner = replace(place, view=place.view.items)
             return [self._walk(item, inner, depth + 1) for item in value]
         fields = {name: self._walk(item, place.under(name), depth + 1) for name, item in value.items()}
         return self.change(fields, place)

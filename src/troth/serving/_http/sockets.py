@@ -6,7 +6,7 @@ from contextlib import suppress
 from aiohttp import WSMsgType, web
 
 from troth._json import Json
-from troth.serving import _faults as faults
+from troth.serving import _faults
 from troth.serving._journal import Entry
 from troth.serving._mock import Call
 from troth.serving._replies import Reply, message_text
@@ -35,9 +35,9 @@ async def converse(incoming: web.BaseRequest, call: Call, reply: Reply, entry: E
     response.headers.update(headers)
     entry.status, entry.headers = 101, reply.headers
     await response.prepare(incoming)
-    connection = _Socket(incoming, response, call, entry)
+    connection = ServerSocket(incoming, response, call, entry)
     try:
-        await reply.converse(connection)
+        await (reply.tunnel(connection, reply.converse) if reply.tunnel else reply.converse(connection))
     except Exception:
         log.exception("The mock failed on the socket of %s", entry.operation)
         await connection.close(1011)
@@ -45,16 +45,20 @@ async def converse(incoming: web.BaseRequest, call: Call, reply: Reply, entry: E
     return response
 
 
-class _Socket:
+class ServerSocket:
+    """A `Connection` that notes its text messages in the journal."""
+
     def __init__(
         self, incoming: web.BaseRequest, socket: web.WebSocketResponse, call: Call, entry: Entry
     ) -> None:
         self._incoming = incoming
         self._socket = socket
+        # The address at which the client reached the mock, and so one that the mock was told to listen on.
+        self.local_address: str = incoming.get_extra_info("sockname", ("127.0.0.1",))[0]
         self._clock = call.world.clock
         self._journal = call.world.journal
         self._entry = entry
-        self._until_cut = faults.FRAMES_BEFORE_CUT if faults.CUT in call.faults else float("inf")
+        self._until_cut = _faults.FRAMES_BEFORE_CUT if _faults.CUT in call.faults else float("inf")
 
     async def send(self, message: Json) -> None:
         if self._socket.closed or self._until_cut <= 0:
@@ -65,7 +69,7 @@ class _Socket:
                 await self._socket.send_bytes(message)
             else:
                 text = message_text(message)
-                self._note("server", text)
+                self.note("server", text)
                 await self._socket.send_str(text)
         if self._until_cut <= 0 and self._incoming.transport:
             self._incoming.transport.close()
@@ -73,7 +77,7 @@ class _Socket:
     async def receive(self) -> str | bytes | None:
         message = await self._socket.receive()
         if message.type is WSMsgType.TEXT:
-            self._note("client", message.data)
+            self.note("client", message.data)
         elif message.type is not WSMsgType.BINARY:
             return None
         data: str | bytes = message.data
@@ -82,5 +86,5 @@ class _Socket:
     async def close(self, code: int = 1000) -> None:
         await self._socket.close(code=code)
 
-    def _note(self, sender: str, text: str) -> None:
+    def note(self, sender: str, text: str) -> None:
         self._journal.note_message(self._entry, self._clock.now(), sender, text)

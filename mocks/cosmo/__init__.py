@@ -1,9 +1,7 @@
 """A mock of the CosmoRealtime API."""
 
-from . import artifacts, dialing, importing, livekit, starting, tokens
-from . import sessions as reading
-from .live import loop as live
+from . import artifacts, dialing, rooms, sessions, starting, tokens, usage, websocket
 from .service import mock
 
 # Each of these modules registers its handlers when it is imported.
-__all__ = ["artifacts", "dialing", "importing", "live", "livekit", "mock", "reading", "starting", "tokens"]
+__all__ = ["artifacts", "dialing", "mock", "rooms", "sessions", "starting", "tokens", "usage", "websocket"]

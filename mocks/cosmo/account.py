@@ -1,15 +1,67 @@
-"""A workspace, its sessions, and the three kinds of credential that reach them."""
+"""A workspace: its settings, its sessions, and the three kinds of credential that reach them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import msgspec
 
 from troth.serving import Account, Call, Credential, RateWindow, Refusal, Resource
+from troth.spec import Json
 
-from .session import Session, Shelf
-from .settings import REALTIME_SCOPES, Settings
+from .session import Session, SessionIndex
 
 WEEK = 7 * 86400
+REALTIME_SCOPES = ("realtime:start", "realtime:dial", "realtime:read", "realtime:logs", "realtime:delete")
+
+Provider = Literal["gemini", "openai", "openai_mini", "openai_live", "grok"]
+# The document names no model, so only the first id, which the vendor's SDK shows, is known to be real.
+DEFAULT_MODELS: dict[str, Provider] = {
+    "gemini-live": "gemini",
+    "gpt-realtime": "openai",
+    "gpt-realtime-mini": "openai_mini",
+    "gpt-live": "openai_live",
+    "grok-voice": "grok",
+}
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+Seconds = Annotated[int, msgspec.Meta(ge=1, le=10**9)]
+
+
+class Step(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """What the agent does with one user turn."""
+
+    say: str | None = None
+    tool: str | None = None
+    args: dict[str, Json] | None = None
+    hear: str | None = None
+    state: dict[str, Json] | None = None
+
+
+class Settings(msgspec.Struct):
+    """What a test can stage in a workspace."""
+
+    scopes: tuple[str, ...] = (*REALTIME_SCOPES, "user_tokens:mint")
+    can_import: bool = True
+    voice_available: bool = True
+    openai_available: bool = True
+    websocket_available: bool = True
+    unavailable_tools: tuple[str, ...] = ()
+    catalog_agents: tuple[str, ...] = ()
+    models: dict[str, Provider] = msgspec.field(default_factory=DEFAULT_MODELS.copy)
+    responses_models: tuple[str, ...] = ("gpt-5-mini", "gpt-5-nano")
+    min_sdk_version: Annotated[str, msgspec.Meta(pattern=r"^[0-9]+(\.[0-9]+)*$", max_length=32)] = "0.4.0"
+    max_session_seconds: Seconds = 3600
+    join_seconds: Seconds = 120
+    concurrent_sessions: Count | None = None
+    phone_calls_enabled: bool = True
+    weekly_phone_minutes: Count = 100_000
+    caller_numbers: tuple[str, ...] = ("+14155550100",)
+    audio_consent: bool = True
+    transcript_consent: bool = True
+    artifact_url_seconds: Seconds = 900
+    script: tuple[Step, ...] = ()
 
 
 class Workspace(Account[Settings]):
@@ -19,7 +71,7 @@ class Workspace(Account[Settings]):
         self.tokens: dict[str, EndUserToken] = {}
         self.dials = RateWindow(WEEK)
         # Each end user's sessions, and under None those of the whole workspace.
-        self.shelves: defaultdict[str | None, Shelf] = defaultdict(Shelf)
+        self.indexes: defaultdict[str | None, SessionIndex] = defaultdict(SessionIndex)
         self._maybe_active: set[Session] = set()
         self._last_start = 0.0
 
@@ -32,13 +84,13 @@ class Workspace(Account[Settings]):
         self.sessions[session.id] = session
         self._maybe_active.add(session)
         for owner in {None, session.end_user}:
-            self.shelves[owner].add(session)
+            self.indexes[owner].add(session)
 
     def remove(self, session: Session) -> None:
         del self.sessions[session.id]
         self._maybe_active.discard(session)
         for owner in {None, session.end_user}:
-            self.shelves[owner].remove(session)
+            self.indexes[owner].remove(session)
 
     def count_active(self, now: float) -> int:
         self._maybe_active = {session for session in self._maybe_active if session.active(now)}
@@ -52,11 +104,11 @@ class Workspace(Account[Settings]):
         return session
 
     def resources(self, now: float) -> Iterator[Resource]:
-        for session in reversed(self.shelves[None].sessions):
+        for session in reversed(self.indexes[None].sessions):
             yield Resource("session", session.id, session.status(now))
         for token_id, token in reversed(self.tokens.items()):
-            state = "active" if token.works(now) else "revoked" if token.revoked else "expired"
-            yield Resource("token", token_id, state)
+            ended = "revoked" if token.revoked else "expired"
+            yield Resource("token", token_id, "active" if token.works(now) else ended)
 
 
 @dataclass(eq=False)
@@ -74,7 +126,9 @@ class ApiKey(Caller):
     @property
     def scopes(self) -> tuple[str, ...]:
         held = self.account.settings.scopes
-        return tuple(dict.fromkeys(held + REALTIME_SCOPES)) if "realtime:use" in held else held
+        if "realtime:use" not in held:
+            return held
+        return tuple(dict.fromkeys(held + REALTIME_SCOPES))
 
 
 class EndUserToken(Caller):

@@ -3,22 +3,22 @@
 from collections import Counter
 from random import Random
 
-from troth._json import Json
+from troth.spec import Json
 
-from .audio import BEAT, Role, beats_for
+from .audio import BLOCK_SECONDS, Role, blocks_for
 
-MOST_CHARACTERS = 4_000_000
-_TURN_OVERHEAD = 400  # counted as characters, so that empty turns fill a logbook too
+MAX_CHARACTERS = 4_000_000
+_TURN_OVERHEAD = 400  # counted as characters, so that empty turns fill it too
 
 INPUTS = ("input_text_tokens", "input_audio_tokens", "input_image_tokens")
 OUTPUTS = ("output_text_tokens", "output_audio_tokens")
 
 
-class Logbook:
+class Activity:
     def __init__(self, opened: float, keeps_text: bool) -> None:
         self.lines: list[dict[str, Json]] = []
         self.turns: list[dict[str, Json]] = []
-        self.speech: list[tuple[Role, int]] = []  # who was audible, and for how many beats
+        self.speech: list[tuple[Role, int]] = []  # who was audible, and for how many blocks
         self.tokens: Counter[str] = Counter()
         self.replies = 0
         self.greeted = False
@@ -32,48 +32,48 @@ class Logbook:
 
     @property
     def full(self) -> bool:
-        return self._size > MOST_CHARACTERS
+        return self._size > MAX_CHARACTERS
 
     def read(self, text: str) -> None:
         """Count text that the model is given."""
         self.tokens["input_text_tokens"] += _tokens_in(text)
 
-    def user(self, at: float, text: str, beats: int, chance: Random) -> None:
-        """A turn of no beats was typed."""
-        at = self._note(at, "user", text, beats)
-        if not beats:
+    def user(self, at: float, text: str, blocks: int, random: Random) -> None:
+        """A turn of no blocks was typed."""
+        at = self._note(at, "user", text, blocks)
+        if not blocks:
             self.read(text)
             return
-        self.tokens["input_audio_tokens"] += 3 * beats
+        self.tokens["input_audio_tokens"] += 3 * blocks
         self.turns.append(
             {
                 "at": at,
                 "source": "pipeline_eou",
-                "end_of_utterance_delay_ms": chance.randint(300, 600),
-                "transcription_delay_ms": chance.randint(80, 250),
+                "end_of_utterance_delay_ms": random.randint(300, 600),
+                "transcription_delay_ms": random.randint(80, 250),
             }
         )
 
-    def agent(self, at: float, text: str, audible: bool, chance: Random) -> None:
-        beats = beats_for(text) if audible else 0
-        at = self._note(at, "assistant", text, beats)
+    def agent(self, at: float, text: str, audible: bool, random: Random) -> None:
+        blocks = blocks_for(text) if audible else 0
+        at = self._note(at, "assistant", text, blocks)
         self.tokens["output_text_tokens"] += _tokens_in(text)
-        self.tokens["output_audio_tokens"] += 3 * beats
+        self.tokens["output_audio_tokens"] += 3 * blocks
         if self.replies:
             self.tokens["input_cached_tokens"] = self.tokens["input_text_tokens"] // 2
         self.replies += 1
-        first_token = chance.randint(250, 700)
+        first_token = random.randint(250, 700)
         turn = {
             "at": at,
             "source": "realtime_model",
             "index": self.replies,
             "ttft_ms": first_token,
-            "response_duration_ms": first_token + 30 * beats_for(text),
+            "response_duration_ms": first_token + 30 * blocks_for(text),
             "listening_to_generation_ms": round(1000 * (at - self._listening_since)) + first_token,
         }
         if audible:
-            turn["generation_to_playout_ms"] = chance.randint(20, 90)
-            turn["playout_duration_ms"] = round(1000 * BEAT * beats)
+            turn["generation_to_playout_ms"] = random.randint(20, 90)
+            turn["playout_duration_ms"] = round(1000 * BLOCK_SECONDS * blocks)
         self.turns.append(turn)
         self._listening_since = at
 
@@ -85,16 +85,16 @@ class Logbook:
         }
 
     def speaking_seconds(self, role: Role) -> float:
-        return round(BEAT * sum(beats for speaker, beats in self.speech if speaker == role), 1)
+        return round(BLOCK_SECONDS * sum(blocks for speaker, blocks in self.speech if speaker == role), 1)
 
-    def _note(self, at: float, role: Role, text: str, beats: int) -> float:
+    def _note(self, at: float, role: Role, text: str, blocks: int) -> float:
         """Returns the turn's time, which is never before the last one's."""
         self._latest = max(self._latest, at)
         self._size += len(text) + _TURN_OVERHEAD
         if text and self._keeps_text:
             self.lines.append({"ts": self._latest, "role": role, "text": text})
-        if beats:
-            self.speech.append((role, beats))
+        if blocks:
+            self.speech.append((role, blocks))
         return self._latest
 
 

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from troth._json import Json
 from troth.serving import Call
+from troth.spec import Json
 
-from .refusals import typed
-from .settings import DEFAULT_MODELS, Settings
+from .account import DEFAULT_MODELS, Settings
+from .refusals import typed_refusal
 
 VENDOR_SDKS = ("cosmo-ai-sdk", "cosmo-ai", "cosmo-swift-sdk")
 ALWAYS_AVAILABLE = ("end_call", "examine_image", "screen_locate")
@@ -35,7 +35,7 @@ def resolve(call: Call, settings: Settings) -> Agent:
     check_version(call, settings)
     config = call.body.get("agent", {})
     if "name" in config and config["name"] not in settings.catalog_agents:
-        raise typed(call, "unknown_agent")
+        raise typed_refusal(call, "unknown_agent")
     asked = config.get("model")
     provider, model = choose_model(call, settings, asked)
     knobs = asked if isinstance(asked, dict) else {}
@@ -62,13 +62,17 @@ def check_version(call: Call, settings: Settings) -> None:
     sdk = call.body["sdk"]
     version = _release(sdk["version"])
     if sdk["name"] in VENDOR_SDKS and version and version < _release(settings.min_sdk_version):
-        raise typed(call, "version_mismatch", f"Upgrade the SDK to {settings.min_sdk_version} or later.")
+        raise typed_refusal(
+            call, "version_mismatch", f"Upgrade the SDK to {settings.min_sdk_version} or later."
+        )
 
 
 def choose_model(call: Call, settings: Settings, asked: Json) -> tuple[str, str]:
     """The provider and the concrete model, from an alias, a model's id or a provider's block."""
     block = asked if isinstance(asked, dict) else {"model_id": asked}
-    name: str = block.get("provider", "gemini") if block.get("model_id") is None else block["model_id"]
+    name: str = block.get("provider", "gemini")
+    if block.get("model_id") is not None:
+        name = block["model_id"]
     provider = name if name in _DEFAULT_MODEL else settings.models.get(name)
     if (
         provider is None
@@ -76,16 +80,16 @@ def choose_model(call: Call, settings: Settings, asked: Json) -> tuple[str, str]
         or (provider.startswith("openai") and not settings.openai_available)
         or block.get("responses_model") not in (None, *settings.responses_models)
     ):
-        raise typed(call, "model_unavailable")
+        raise typed_refusal(call, "model_unavailable")
     return provider, _DEFAULT_MODEL.get(name, name)
 
 
 def declared_tools(call: Call, tools: list[Json]) -> dict[str, Json]:
     named = {tool.get("name", tool["kind"]): tool for tool in tools}
     if len(named) < len(tools):
-        raise typed(call, "invalid_tool_config", "Two tools have the same name.")
+        raise typed_refusal(call, "invalid_tool_config", "Two tools have the same name.")
     if any(map(_RESERVED.match, named)):
-        raise typed(call, "invalid_tool_config", "Tool names that begin with `cosmo_` are reserved.")
+        raise typed_refusal(call, "invalid_tool_config", "Tool names that begin with `cosmo_` are reserved.")
     return named
 
 

@@ -15,7 +15,8 @@ WAV = "audio/wav"
 
 @mock.operation("get_session_artifacts")
 def list_artifacts(call: Call, workspace: Workspace) -> Reply:
-    session, expires = workspace.session(call), call.now + workspace.settings.artifact_url_seconds
+    session = workspace.session(call)
+    expires = call.now + workspace.settings.artifact_url_seconds
     folder = f"{call.base_url}/recordings/{quote(workspace.name, safe='')}/{session.id}"
     until = str(expires)
     artifacts = [
@@ -32,7 +33,8 @@ def list_artifacts(call: Call, workspace: Workspace) -> Reply:
 
 @mock.page("GET", "/recordings/{workspace}/{session_id}/{kind}")
 def download(call: Call, _: None) -> Reply:
-    workspace, kind = call.world.accounts.get(call.path["workspace"]), call.path["kind"]
+    workspace = call.world.accounts.get(call.path["workspace"])
+    kind = call.path["kind"]
     session = workspace.sessions.get(call.path["session_id"]) if isinstance(workspace, Workspace) else None
     if session is None:
         raise Refusal(404, "recording_not_found")
@@ -42,7 +44,7 @@ def download(call: Call, _: None) -> Reply:
         raise Refusal(403, "signature_invalid")
     if call.now >= float(expires):
         raise Refusal(403, "url_expired", "This URL has expired. List the artifacts again for a fresh one.")
-    content = session.imported_audio or recording(session.logbook.speech, stereo=kind == "stereo_audio")
+    content = session.imported_audio or recording(session.activity.speech, stereo=kind == "stereo_audio")
     return Reply(200, content, {"Content-Disposition": f'inline; filename="{_filename(session, kind)}"'}, WAV)
 
 
@@ -50,7 +52,9 @@ def kinds_of(session: Session, now: float) -> tuple[str, ...]:
     if session.imported_audio:
         return ("audio",)
     kept = session.settled(now) and session.keeps_audio and session.outcome == "completed"
-    return ("audio", "stereo_audio") if kept and session.logbook.speech else ()
+    if kept and session.activity.speech:
+        return ("audio", "stereo_audio")
+    return ()
 
 
 def _filename(session: Session, kind: str) -> str:

@@ -10,44 +10,44 @@ from typing import Literal
 Role = Literal["user", "assistant"]
 
 INPUT_RATE, OUTPUT_RATE = 16_000, 24_000
-BEAT = 0.1  # seconds in one frame of the agent's audio
-MOST_BEATS = 20  # of one turn
-MOST_RECORDED_BEATS = 3000
+BLOCK_SECONDS = 0.1  # the length of a block, in which all audio is made and counted
+MAX_BLOCKS = 20  # of one turn
+MAX_RECORDED_BLOCKS = 3000
 
-_PITCH = {"user": 330, "assistant": 220}  # whole cycles in a beat, so that beats join without a click
+_PITCH = {"user": 330, "assistant": 220}  # whole cycles in a block, so that blocks join without a click
 _WINDOW = INPUT_RATE // 50  # samples that are judged loud or quiet together
 _LOUD = 500
 _PAUSE = INPUT_RATE // 2  # quiet samples that end a turn
 
 
-def beats_for(text: str) -> int:
-    return min(1 + len(text) // 16, MOST_BEATS)
+def blocks_for(text: str) -> int:
+    return min(1 + len(text) // 16, MAX_BLOCKS)
 
 
 @cache
 def tone(role: Role, stereo: bool = False) -> bytes:
-    """One beat of a speaker. In stereo the user is on the left and the agent on the right."""
+    """One block of a speaker. In stereo the user is on the left and the agent on the right."""
     step = math.tau * _PITCH[role] / OUTPUT_RATE
-    samples = [round(6000 * math.sin(step * index)) for index in range(round(OUTPUT_RATE * BEAT))]
+    samples = [round(6000 * math.sin(step * index)) for index in range(round(OUTPUT_RATE * BLOCK_SECONDS))]
     if stereo:
         samples = [side for sample in samples for side in ((sample, 0) if role == "user" else (0, sample))]
     return struct.pack(f"<{len(samples)}h", *samples)
 
 
 def recording(speech: Sequence[tuple[Role, int]], stereo: bool) -> bytes:
-    """A WAV file of who spoke for how many beats, with a pause after each turn."""
+    """A WAV file of who spoke for how many blocks, with a pause after each turn."""
     import wave
 
-    beats: list[bytes] = []
+    blocks: list[bytes] = []
     for role, count in speech:
-        beat = tone(role, stereo)
-        beats += ([beat] * min(count, MOST_RECORDED_BEATS) + [bytes(len(beat))] * 2)[
-            : MOST_RECORDED_BEATS - len(beats)
+        block = tone(role, stereo)
+        blocks += ([block] * min(count, MAX_RECORDED_BLOCKS) + [bytes(len(block))] * 2)[
+            : MAX_RECORDED_BLOCKS - len(blocks)
         ]
     file = io.BytesIO()
     with wave.open(file, "wb") as writer:
         writer.setparams((2 if stereo else 1, 2, OUTPUT_RATE, 0, "NONE", ""))
-        writer.writeframes(b"".join(beats))
+        writer.writeframes(b"".join(blocks))
     return file.getvalue()
 
 
@@ -76,7 +76,7 @@ class Detector:
                     yield "paused"
 
     def finish(self) -> int:
-        """End the turn, and return its length in beats."""
-        beats = math.ceil(self._loud / round(INPUT_RATE * BEAT))
+        """End the turn, and return its length in blocks."""
+        blocks = math.ceil(self._loud / round(INPUT_RATE * BLOCK_SECONDS))
         self._loud = self._quiet = 0
-        return beats
+        return blocks

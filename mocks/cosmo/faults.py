@@ -2,19 +2,38 @@
 
 from functools import partial
 
-from troth.serving import Call, Refusal
+from troth.serving import Call
 
-from .refusals import STARTS, typed
+from .refusals import STARTS, describe, typed_refusal
 from .service import DIAL, mock
 
-_PLAIN_START = "start_realtime_session"
-_SOCKET = ("ws_start", "connect_session")
+# The codes of an `error` event.
+ERROR_CODES = (
+    "auth_failed",
+    "workspace_forbidden",
+    "voice_disabled",
+    "upstream_disconnect",
+    "internal_error",
+    "invalid_message",
+    "version_mismatch",
+)
+_ROOM_START = ("start_realtime_session",)
+_LIVE = (*STARTS, "connect_session")
 
 
 def _refusals(operations: tuple[str, ...], *codes: str) -> None:
     for code in codes:
-        about = f"The request is refused with `{code}`."
-        mock.fault(code.replace("_", "-"), about, *operations, refuse=partial(typed, code=code))
+        about = f"The request is refused with {describe(code)}"
+        mock.fault(
+            code.replace("_", "-"), about, *operations, refuse=partial(typed_refusal, code=code), arguments=()
+        )
+
+
+def _in_session(
+    name: str, about: str, operations: tuple[str, ...] = _LIVE, arguments: tuple[str, ...] = ()
+) -> str:
+    """A fault that holds for the session which a request starts or joins."""
+    return mock.fault(name, about, *operations, arguments=arguments, on_success=True)
 
 
 _refusals(STARTS, "concurrent_session_limit", "quota_exceeded", "workspace_limit_reached")
@@ -23,42 +42,45 @@ _refusals(STARTS, "version_mismatch", "model_unavailable", "invalid_tool_config"
 _refusals(STARTS, "voice_disabled")
 _refusals((DIAL,), "phone_calls_disabled", "minute_limit_exceeded", "session_already_dialed")
 
-SESSION_PLAYS = mock.fault("session-plays", "A simulated caller has two turns and hangs up.", _PLAIN_START)
-SESSION_SILENT = mock.fault("session-silent", "The session soon ends, with no turn.", _PLAIN_START)
-SESSION_FAILS = mock.fault("session-fails", "The session soon ends as `error`.", _PLAIN_START)
-USAGE_LOST = mock.fault("usage-lost", "The session's usage and timeline end `unavailable`.", *STARTS)
-TOKENS_UNREPORTED = mock.fault("tokens-unreported", "The provider reports no tokens.", *STARTS)
+SESSION_PLAYS = _in_session("session-plays", "A simulated caller has two turns and hangs up.", _ROOM_START)
+SESSION_SILENT = _in_session("session-silent", "The session soon ends, with no turn.", _ROOM_START)
+SESSION_FAILS = _in_session("session-fails", "The session soon ends as `error`.", _ROOM_START)
+USAGE_LOST = _in_session("usage-lost", "The session's usage and timeline end `unavailable`.", STARTS)
+TOKENS_UNREPORTED = _in_session("tokens-unreported", "The provider reports no tokens.", STARTS)
 
-HANDSHAKE_FAILS = mock.fault(
-    "handshake-fails", "A fatal `error`, of code `=CODE` if given, comes in place of `ready`.", *_SOCKET
+HANDSHAKE_FAILS = _in_session(
+    "handshake-fails",
+    "A fatal `error` comes in place of `ready`. Its code is `voice_disabled`, or `=CODE`.",
+    arguments=ERROR_CODES,
 )
-NEVER_READY = mock.fault("never-ready", "Nothing follows `ws-audio-format`.", *_SOCKET)
-FATAL_ERROR = mock.fault(
-    "fatal-error", "The first user turn gets a fatal `error`, of code `=CODE` if given.", *_SOCKET
+FATAL_ERROR = _in_session(
+    "fatal-error",
+    "The first user turn gets a fatal `error`. Its code is `upstream_disconnect`, or `=CODE`.",
+    arguments=ERROR_CODES,
 )
-TURN_ERROR = mock.fault(
-    "turn-error", "The first user turn gets an `error`, of code `=CODE` if given, and no answer.", *_SOCKET
+TURN_ERROR = _in_session(
+    "turn-error",
+    "The first user turn gets an `error` and no answer. Its code is `internal_error`, or `=CODE`.",
+    arguments=ERROR_CODES,
 )
-SOCKET_DROPS = mock.fault("socket-drops", "At the first user turn the socket closes with 1011.", *_SOCKET)
-RECONNECTING = mock.fault("reconnecting", "`reconnecting` comes before the first answer.", *_SOCKET)
-EMPTY_FINAL = mock.fault("empty-final", "The first answer's final transcript is empty.", *_SOCKET)
-UNKNOWN_EVENT = mock.fault("unknown-event", "A message of a new type precedes the first answer.", *_SOCKET)
-CHUNKED = mock.fault("chunked", "Every event after `ready` comes in at least two chunks.", *_SOCKET)
-SERVER_TOOL_FAILS = mock.fault("server-tool-fails", "Every `tool-result` has `ok: false`.", *_SOCKET)
-TOOL_CANCELLED = mock.fault("tool-cancelled", "Every `rpc-request` is cancelled at once.", *_SOCKET)
+NEVER_READY = _in_session("never-ready", "The client is let in, and `ready` never comes.")
+SOCKET_DROPS = _in_session(
+    "socket-drops", "At the first user turn the socket closes with 1011, or the room with AGENT_ERROR."
+)
+RECONNECTING = _in_session("reconnecting", "`reconnecting` comes before the first answer.")
+EMPTY_FINAL = _in_session("empty-final", "The first answer's final transcript is empty.")
+UNKNOWN_EVENT = _in_session("unknown-event", "A message of a new type precedes the first answer.")
+CHUNKED = _in_session("chunked", "Every event after `ready` comes in at least two chunks.")
+SERVER_TOOL_FAILS = _in_session("server-tool-fails", "Every `tool-result` has `ok: false`.")
+TOOL_CANCELLED = _in_session("tool-cancelled", "The agent gives up on every client tool at once.")
 
-_ERROR_CODES = {
+_USUAL_CODES = {
     HANDSHAKE_FAILS: "voice_disabled",
     FATAL_ERROR: "upstream_disconnect",
     TURN_ERROR: "internal_error",
 }
 
 
-def of_socket(call: Call) -> dict[str, str]:
+def of_session(call: Call) -> dict[str, str]:
     """The call's faults. One that sends an `error` has that error's code as its argument."""
-    known = call.world.spec.document["components"]["schemas"]["ErrorCode"]["enum"]
-    codes = {name: call.faults[name] or code for name, code in _ERROR_CODES.items() if name in call.faults}
-    for name, code in codes.items():
-        if code not in known:
-            raise Refusal(400, "", f"The fault {name} takes one of these codes: {', '.join(known)}.")
-    return call.faults | codes
+    return {name: argument or _USUAL_CODES.get(name, "") for name, argument in call.faults.items()}

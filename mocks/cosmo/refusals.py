@@ -1,13 +1,12 @@
 """The API's typed refusals, and how a request that breaks the spec is told so."""
 
-from troth._json import Json
 from troth.serving import Call, Refusal
-from troth.spec import Problem
+from troth.spec import Json, Problem
 
 from .variants import REJECTED_IS_400
 
 STARTS = ("start_realtime_session", "ws_start")
-MOST_TOOLS = 10_000
+MAX_TOOLS = 10_000
 
 # By code: the status, or None where the document gives none, and the message.
 _TYPED: dict[str, tuple[int | None, str]] = {
@@ -19,6 +18,7 @@ _TYPED: dict[str, tuple[int | None, str]] = {
     "insufficient_credits": (402, "The workspace has too few credits."),
     "insufficient_scope": (403, "The credential lacks a scope that this operation needs."),
     "dial_requires_api_key": (403, "An end-user token cannot place calls."),
+    "invalid_room_grant": (403, "The grant is not this caller's for this prepared room."),
     "phone_calls_disabled": (403, "Phone calls are off in this workspace."),
     "minute_limit_exceeded": (403, "This week's phone minutes are used up."),
     "session_not_live": (409, "The session has ended."),
@@ -69,7 +69,13 @@ _VIOLATIONS = {
 }
 
 
-def typed(call: Call, code: str, message: str = "", **extras: Json) -> Refusal:
+def describe(code: str) -> str:
+    """A typed refusal in a line: its usual status, and what it has beside its code."""
+    extras = ", ".join(f"`{name}`" for name in _EXTRAS.get(code, ()))
+    return f"{_TYPED[code][0] or 422} `{code}`" + (f", with {extras}." if extras else ".")
+
+
+def typed_refusal(call: Call, code: str, message: str = "", **extras: Json) -> Refusal:
     status, usual = _TYPED[code]
     status = status or (400 if call.world.has_variant(REJECTED_IS_400) else 422)
     headers = {"Retry-After": "5"} if code == "concurrent_session_limit" else None
@@ -83,7 +89,7 @@ def invalid(call: Call, problems: list[Problem]) -> Refusal:
     codes = [_rule_broken(call, problem) for problem in problems]
     if plain := [problem for problem, code in zip(problems, codes, strict=True) if not code]:
         return validation_error(plain)
-    return typed(call, codes[0])
+    return typed_refusal(call, codes[0])
 
 
 def validation_error(problems: list[Problem]) -> Refusal:
@@ -98,7 +104,7 @@ def _rule_broken(call: Call, problem: Problem) -> str:
     match problem.kind, problem.field:
         case ("not", ("agent", "tools", _)) | (_, ("agent", "tools", _, "parameters", _, *_)):
             return "invalid_tool_config"
-        case "maxItems", ("agent", "tools") if len(call.body["agent"]["tools"]) <= MOST_TOOLS:
+        case "maxItems", ("agent", "tools") if len(call.body["agent"]["tools"]) <= MAX_TOOLS:
             return "invalid_delegation"
         case "maxLength", ("agent", "instructions"):
             return "instructions_too_long"

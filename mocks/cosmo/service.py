@@ -1,14 +1,12 @@
 """Who is let in, and how a refusal looks."""
 
-from troth._json import Json
 from troth.serving import Call, Credential, Mock, Refusal, World
-from troth.spec import Problem
-from troth.spec._security import Scheme
+from troth.spec import Json, Problem, Scheme
 
 from . import refusals, variants
 from .account import AccessToken, ApiKey, EndUserToken, Workspace, caller
-from .refusals import STARTS, typed
-from .simulated import live_in
+from .refusals import STARTS, typed_refusal
+from .simulated import add_past_sessions
 
 ACCESS_PREFIX = "user_"
 DIAL = "dial_realtime_session"
@@ -27,7 +25,7 @@ _STAGED_CODES = {
 _UNTYPED = {401: "The credential is missing or not valid.", 404: "Not found.", 500: "Something went wrong."}
 
 
-class Cosmo(Mock):
+class Cosmo(Mock[Workspace]):
     key_prefix = "cosmo_"
     free_text = ("error.message", "msg", "detail")
     first_request = "/api/v1/external/realtime/verify"
@@ -35,7 +33,7 @@ class Cosmo(Mock):
     def new_account(self, world: World, name: str) -> Workspace:
         workspace = Workspace(name)
         if world.has_variant(variants.LIVED_IN) and name in ("test", "other"):
-            live_in(world, workspace)
+            add_past_sessions(world, workspace)
         return workspace
 
     def new_key(self, account: Workspace) -> ApiKey:
@@ -48,7 +46,9 @@ class Cosmo(Mock):
         member_of = call.world.accounts.get(token.removeprefix(ACCESS_PREFIX))
         if token.startswith(ACCESS_PREFIX) and isinstance(member_of, Workspace):
             # Verifying knows only keys and minted tokens.
-            return None if call.operation_id == "verify_realtime_credential" else AccessToken(member_of)
+            if call.operation_id == "verify_realtime_credential":
+                return None
+            return AccessToken(member_of)
         if call.operation_id == "import_session" and not call.world.has_variant(variants.IMPORT_KEY_IS_403):
             return None
         return super().identify(call, scheme, token)
@@ -59,9 +59,9 @@ class Cosmo(Mock):
         if call.operation_id == "ws_start" and not account.settings.websocket_available:
             raise self.usual_refusal(call, 404)
         if call.operation_id == DIAL and isinstance(call.credential, EndUserToken):
-            raise typed(call, "dial_requires_api_key")
+            raise typed_refusal(call, "dial_requires_api_key")
         if not has_scope(call):
-            raise typed(call, "insufficient_scope")
+            raise typed_refusal(call, "insufficient_scope")
         strict = call.operation_id in STARTS and call.world.has_variant(variants.SCHEMA_OVER_TEXT)
         if strict and not call.inputs.problems and (problems := list(variants.beyond_the_schema(call.body))):
             raise refusals.validation_error(problems)
@@ -72,7 +72,7 @@ class Cosmo(Mock):
     def usual_refusal(self, call: Call, status: int) -> Refusal:
         code = _STAGED_CODES.get((status, call.operation_id)) or _STAGED_CODES.get((status, ""))
         if code and f"status-{status}" in call.faults:
-            return typed(call, code)
+            return typed_refusal(call, code)
         if status == 422:
             return refusals.validation_error([Problem("body", "staged", (), "")])
         if status == 404 and call.path:
@@ -82,14 +82,20 @@ class Cosmo(Mock):
     def error_body(self, call: Call, refusal: Refusal) -> Json:
         if refusal.status == 401:
             return {"detail": refusal.message}
-        family = "validation_error" if "errors" in refusal.extras else "api_error"
-        error = {"type": "internal_error" if refusal.status == 500 else family, "message": refusal.message}
-        return {"error": error | ({"code": refusal.code} if refusal.code else {}) | refusal.extras}
+        error = {"type": "api_error", "message": refusal.message}
+        if refusal.status == 500:
+            error["type"] = "internal_error"
+        elif "errors" in refusal.extras:
+            error["type"] = "validation_error"
+        if refusal.code:
+            error["code"] = refusal.code
+        return {"error": error | refusal.extras}
 
 
 def has_scope(call: Call) -> bool:
     assert call.operation
-    raw, held = call.operation.raw, set(caller(call).scopes)
+    raw = call.operation.raw
+    held = set(caller(call).scopes)
     if capability := raw.get("x-required-capability"):
         return isinstance(call.credential, AccessToken) and capability in held
     if either := raw.get("x-required-scopes-any-of"):

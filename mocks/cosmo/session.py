@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Literal
 
-from troth._json import Json
+from troth.spec import Json
 
-from .activity import Logbook
+from .activity import Activity
 
 Outcome = Literal["completed", "error"]
 
@@ -21,7 +21,7 @@ class Session:
 
     id: str
     started_at: float
-    logbook: Logbook
+    activity: Activity
     provider: str | None = None
     model: str | None = None
     end_user: str | None = None
@@ -52,7 +52,7 @@ class Session:
     def usage_status(self, now: float) -> str:
         if not self.settled(now):
             return "pending"
-        lost = self.usage_lost or self.outcome == "error" or self.logbook.empty
+        lost = self.usage_lost or self.outcome == "error" or self.activity.empty
         return "unavailable" if lost else "recorded"
 
     def record(self, now: float) -> dict[str, Json]:
@@ -61,7 +61,7 @@ class Session:
             "id": self.id,
             "started_at": self.started_at,
             "status": self.status(now),
-            "has_resumption_handle": ended and self.provider == "gemini" and self.logbook.replies > 0,
+            "has_resumption_handle": ended and self.provider == "gemini" and self.activity.replies > 0,
         }
         if ended:
             record["ended_at"] = self.ended_at
@@ -70,7 +70,7 @@ class Session:
         return record
 
 
-class Shelf:
+class SessionIndex:
     """Sessions, oldest first."""
 
     def __init__(self) -> None:

@@ -5,8 +5,8 @@ from random import Random
 from troth.serving import World, prose
 
 from .account import Workspace
-from .activity import Logbook
-from .audio import beats_for
+from .activity import Activity
+from .audio import blocks_for
 from .session import Session
 
 QUESTIONS = (
@@ -24,26 +24,27 @@ def answer_to(world: World, question: str) -> str:
 
 
 def play(
-    world: World, session: Session, start: float, chance: Random, greeting: str = "", audible: bool = True
+    world: World, session: Session, start: float, random: Random, greeting: str = "", audible: bool = True
 ) -> None:
     """Fill the time up to the session's end with two questions and their answers."""
-    logbook, step = session.logbook, (session.ends - start) / 5
+    activity = session.activity
+    step = (session.ends - start) / 5
     if greeting:
-        logbook.greeted = True
-        logbook.agent(start, greeting, audible, chance)
-    for index, question in enumerate(chance.sample(QUESTIONS, 2)):
-        logbook.user(start + (2 * index + 1) * step, question, beats_for(question), chance)
-        logbook.agent(start + (2 * index + 2) * step, answer_to(world, question), audible, chance)
+        activity.greeted = True
+        activity.agent(start, greeting, audible, random)
+    for index, question in enumerate(random.sample(QUESTIONS, 2)):
+        activity.user(start + (2 * index + 1) * step, question, blocks_for(question), random)
+        activity.agent(start + (2 * index + 2) * step, answer_to(world, question), audible, random)
 
 
-def live_in(world: World, workspace: Workspace) -> None:
-    chance = world.chance("past", workspace.name)
+def add_past_sessions(world: World, workspace: Workspace) -> None:
+    random = world.chance("past", workspace.name)
     for hours in range(PAST_SESSIONS, 0, -1):
         start = world.clock.now() - 3600 * hours
         session = Session(
-            world.uuid(), start, Logbook(start, True), "gemini", "gemini-live", secret=world.hex()
+            world.uuid(), start, Activity(start, True), "gemini", "gemini-live", secret=world.hex()
         )
-        session.end(start + chance.randint(20, 300), "error" if hours % 7 == 0 else "completed")
+        session.end(start + random.randint(20, 300), "error" if hours % 7 == 0 else "completed")
         if hours % 5:
-            play(world, session, start, chance)
+            play(world, session, start, random)
         workspace.add(session)

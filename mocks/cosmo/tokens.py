@@ -2,11 +2,11 @@
 
 from base64 import urlsafe_b64encode
 
-from troth._json import Json, encode
 from troth.serving import Call, Refusal, Reply, World, iso
+from troth.spec import Json, encode_json
 
 from .account import EndUserToken, Workspace, caller
-from .refusals import typed
+from .refusals import typed_refusal
 from .service import mock
 from .variants import nullable
 
@@ -35,8 +35,9 @@ def verify(call: Call, workspace: Workspace) -> Reply:
 def mint(call: Call, workspace: Workspace) -> Reply:
     scopes = tuple(dict.fromkeys(call.body.get("scopes", DEFAULT_SCOPES)))
     if not all(map(is_mintable, scopes)):
-        raise typed(call, "invalid_scope")
-    token_id, expires = call.world.uuid(), call.now + call.body.get("ttl_seconds", DEFAULT_LIFETIME)
+        raise typed_refusal(call, "invalid_scope")
+    token_id = call.world.uuid()
+    expires = call.now + call.body.get("ttl_seconds", DEFAULT_LIFETIME)
     token = EndUserToken(workspace, expires, end_user=call.body["external_user_id"], granted=scopes)
     text = jwt(call.world, sub=token.end_user, jti=token_id, exp=int(expires))
     workspace.tokens[token_id] = call.world.credentials[text] = token
@@ -59,5 +60,5 @@ def is_mintable(scope: str) -> bool:
 
 def jwt(world: World, **claims: Json) -> str:
     """A client can read its claims. The signature is only random: the mock looks tokens up."""
-    parts = (encode({"alg": "HS256", "typ": "JWT"}), encode(claims), world.random.randbytes(32))
+    parts = (encode_json({"alg": "HS256", "typ": "JWT"}), encode_json(claims), world.random.randbytes(32))
     return ".".join(urlsafe_b64encode(part).decode().rstrip("=") for part in parts)

@@ -3,10 +3,12 @@
 import math
 from statistics import median_low
 
-from troth._json import Json
-from troth.serving import World
+from troth.serving import Call, Reply, World
+from troth.spec import Json
 
-from .activity import INPUTS, OUTPUTS, Logbook
+from .account import Workspace
+from .activity import INPUTS, OUTPUTS, Activity
+from .service import mock
 from .session import Session
 from .variants import nullable
 
@@ -23,6 +25,16 @@ _SPANS = (
 )
 
 
+@mock.operation("get_session_usage")
+def get_usage(call: Call, workspace: Workspace) -> Reply:
+    return Reply(200, usage(workspace.session(call), call.now))
+
+
+@mock.operation("get_session_timeline")
+def get_timeline(call: Call, workspace: Workspace) -> Reply:
+    return Reply(200, timeline(call.world, workspace.session(call), call.now))
+
+
 def usage(session: Session, now: float) -> dict[str, Json]:
     shown: dict[str, Json] = {"status": session.status(now), "usage_status": session.usage_status(now)}
     if not session.active(now):
@@ -30,42 +42,43 @@ def usage(session: Session, now: float) -> dict[str, Json]:
         shown["duration_seconds"] = round(end - start, 3)
     if shown["usage_status"] != "recorded":
         return shown
-    logbook = session.logbook
+    activity = session.activity
     if session.reports_tokens:
-        shown["tokens"] = logbook.counters() | {
-            "input_tokens": sum(logbook.tokens[name] for name in INPUTS),
-            "output_tokens": sum(logbook.tokens[name] for name in OUTPUTS),
+        shown["tokens"] = activity.counters() | {
+            "input_tokens": sum(activity.tokens[name] for name in INPUTS),
+            "output_tokens": sum(activity.tokens[name] for name in OUTPUTS),
         }
     return shown | {
         "provider": session.provider,
         "model": session.model,
-        "turn_count": logbook.replies,
-        "user_speaking_seconds": logbook.speaking_seconds("user"),
-        "agent_speaking_seconds": logbook.speaking_seconds("assistant"),
+        "turn_count": activity.replies,
+        "user_speaking_seconds": activity.speaking_seconds("user"),
+        "agent_speaking_seconds": activity.speaking_seconds("assistant"),
     }
 
 
 def timeline(world: World, session: Session, now: float) -> dict[str, Json]:
-    status, logbook = session.usage_status(now), session.logbook
+    status = session.usage_status(now)
+    activity = session.activity
     shown = {"session_id": session.id, "started_at": session.started_at, "timeline_status": status}
     if status != "recorded":
         return shown | {"turn_count": 0, "turns": []}
     unmeasured = nullable(world, **dict.fromkeys(_SPANS))
     return shown | {
-        "turn_count": logbook.replies,
-        "turns": [unmeasured | turn for turn in logbook.turns],
-        "responsiveness": responsiveness(logbook),
+        "turn_count": activity.replies,
+        "turns": [unmeasured | turn for turn in activity.turns],
+        "responsiveness": responsiveness(activity),
     }
 
 
-def responsiveness(logbook: Logbook) -> dict[str, Json]:
+def responsiveness(activity: Activity) -> dict[str, Json]:
     def spans(name: str) -> list[int]:
-        return [turn[name] for turn in logbook.turns if name in turn]
+        return [turn[name] for turn in activity.turns if name in turn]
 
-    shown: dict[str, Json] = {"first_response_agent_greeted": logbook.greeted}
-    if answers := spans("ttft_ms")[int(logbook.greeted) :]:
+    shown: dict[str, Json] = {"first_response_agent_greeted": activity.greeted}
+    if answers := spans("ttft_ms")[int(activity.greeted) :]:
         shown["first_response_latency_ms"] = answers[0]
-        shown["first_response_anchor_measured"] = logbook.speaking_seconds("user") > 0
+        shown["first_response_anchor_measured"] = activity.speaking_seconds("user") > 0
     if delays := spans("end_of_utterance_delay_ms"):
         shown["median_eou_delay_ms"] = median_low(delays)
     for name, span in (("response_ms", "ttft_ms"), ("generation_to_playout_ms", "generation_to_playout_ms")):

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from troth._json import Json
 from troth.serving import World
-from troth.spec import Problem
+from troth.spec import Json, Problem
 
 REJECTED_IS_400 = "rejected-is-400"
 IMPORT_KEY_IS_403 = "import-key-is-403"

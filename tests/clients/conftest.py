@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from support.archives import having
+from support.isolated import is_isolated
 from support.loopback import GUARDED_PATH, Guard
 from support.proxying import proxying
 
@@ -31,6 +32,22 @@ def guard(_guard, monkeypatch, tmp_path):
     _guard.active = False
     # A client may swallow the guard's error.
     assert _guard.refused == []
+
+
+@pytest.fixture
+def isolated():
+    """For a test that runs LiveKit's native code, which the guard cannot see."""
+    if not is_isolated():
+        pytest.fail("Run this in a network namespace: python tests/support/isolated.py pytest ...", False)
+
+
+@pytest.fixture
+def transport(request, guard, isolated, monkeypatch):
+    """That of Cosmo's SDK. It is LiveKit when nothing is set."""
+    name = getattr(request, "param", "livekit")
+    if name == "websocket":
+        monkeypatch.setenv("COSMO_TRANSPORT", name)
+    return name
 
 
 @pytest.fixture(params=["direct", "proxied"])
@@ -61,7 +78,9 @@ def assert_all_was_seen(world, proxied):
     called = [entry.operation for entry in world.journal if entry.operation]
     assert sorted(each.operation for each in proxied.exchanges if each.operation) == sorted(called)
     # The last words of a socket may be cut off by its end, but whatever the mock heard has passed the proxy.
-    heard = [text for entry in world.journal for _, sender, text in entry.messages if sender == "client"]
+    # A room's messages go round it.
+    sockets = [entry for entry in world.journal if entry.operation]
+    heard = [text for entry in sockets for _, sender, text in entry.messages if sender == "client"]
     passed = [message.text for each in proxied.exchanges for message in each.messages]
     assert set(heard) <= set(passed)
     assert having("error", proxied.verdicts) == set()

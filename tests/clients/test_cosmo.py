@@ -1,7 +1,6 @@
-"""Every call that cosmo-ai-sdk offers on the WebSocket transport, save those that open a sound device."""
+"""Every call that cosmo-ai-sdk offers on both transports, save those that open a sound device."""
 
 import asyncio
-import json
 from types import SimpleNamespace
 
 import cosmo_ai as sdk
@@ -9,18 +8,26 @@ import pytest
 from cosmo_ai import hooks, skills, tools
 from pydantic import BaseModel, Field
 
-from support.cosmo import LOUD, QUIET
-from support.cosmo_sdk import answer, ask, in_a_loop, one, point_sdk, said, until
+from support.cosmo import QUIET
+from support.cosmo_sdk import (
+    SPEECH,
+    answer,
+    ask,
+    in_a_loop,
+    on_both_transports,
+    one,
+    point_sdk,
+    said,
+    sent,
+    until,
+)
+
+pytestmark = [on_both_transports, pytest.mark.usefixtures("transport")]
 
 
 @pytest.fixture
 def world(served, monkeypatch):
     return point_sdk(served, monkeypatch)
-
-
-def sent(world, kind):
-    messages = (text for entry in world.journal for _, sender, text in entry.messages if sender == "client")
-    return [message for message in map(json.loads, messages) if message["type"] == kind]
 
 
 @in_a_loop
@@ -106,7 +113,7 @@ async def test_a_catalog_agent_runs_the_server_tools_that_are_available(world):
                 ["speaker_log"],
             )
             await session.send_context("The user is on the pricing page.")
-            await session.send_image(data="A" * 200_000)
+            await session.send_image(data="A" * 50_000)
             for kind in kinds:
                 events = await ask(session, f"Use {kind}.")
                 assert (one(events, sdk.ToolCallEvent).name, one(events, sdk.ToolResultEvent).ok) == (
@@ -178,12 +185,14 @@ async def test_audio_goes_both_ways(world):
     source = sdk.PcmAudioSource(16000)
     async with sdk.RealtimeClient() as client, client.agent().start() as session:
         playback, levels = session.agent_audio(), session.audio_levels()
-        first_frame = asyncio.ensure_future(anext(playback))
+        sound = asyncio.ensure_future(anext(frame async for frame in playback if any(frame.data)))
         await session.start_audio_stream(source)
-        await source.capture_frame(SimpleNamespace(data=LOUD + QUIET * 2, sample_rate=16000, num_channels=1))
+        await source.capture_frame(
+            SimpleNamespace(data=SPEECH + QUIET * 2, sample_rate=16000, num_channels=1)
+        )
         await answer(session)
-        assert any((await first_frame).data)
-        await source.capture_frame(SimpleNamespace(data=LOUD, sample_rate=16000, num_channels=1))
+        assert (await sound).sample_rate == 48000
+        await source.capture_frame(SimpleNamespace(data=SPEECH, sample_rate=16000, num_channels=1))
         await until(session, sdk.UserStartedSpeakingEvent)
         await session.send_activity_end()
         await answer(session)

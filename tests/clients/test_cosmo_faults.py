@@ -6,7 +6,9 @@ import cosmo_ai as sdk
 import pytest
 
 from support.cosmo import CITY
-from support.cosmo_sdk import answer, ask, in_a_loop, one, point_sdk, said, until
+from support.cosmo_sdk import answer, ask, in_a_loop, on_both_transports, one, point_sdk, said, until
+
+pytestmark = [on_both_transports, pytest.mark.usefixtures("transport")]
 
 
 @pytest.fixture
@@ -47,27 +49,24 @@ async def test_a_refused_start(world, fault, code, detail):
 
 
 @pytest.mark.parametrize(
-    ("fault", "operation", "code"),
-    [
-        ("status-401", "ws_start", "rejected"),
-        ("status-404", "ws_start", "config"),
-        ("reset", "ws_start", "transport"),
-        ("status-409", "connect_session", "join_failed"),
-        ("handshake-fails", "connect_session", "handshake_failed"),
-    ],
+    ("fault", "code"),
+    [("status-401", "rejected"), ("reset", "transport"), ("handshake-fails", "handshake_failed")],
 )
 @in_a_loop
-async def test_a_start_that_breaks_down(world, fault, operation, code):
-    world.faults.add(fault, operation)
+async def test_a_start_that_breaks_down(world, transport, fault, code):
+    world.faults.add(fault, "ws_start" if transport == "websocket" else "start_realtime_session")
     assert (await refused_start()).code == code
 
 
+@pytest.mark.parametrize(
+    ("fault", "operation", "code"),
+    [("status-404", "ws_start", "config"), ("status-409", "connect_session", "join_failed")],
+)
 @in_a_loop
-async def test_livekit_fails_and_the_log_says_what_to_set(world, monkeypatch, caplog):
-    monkeypatch.delenv("COSMO_TRANSPORT")
-    assert (await refused_start()).code == "join_failed"
-    [hint] = [record.getMessage() for record in caplog.records if record.name == "troth.mock"]
-    assert "COSMO_TRANSPORT=websocket" in hint
+async def test_a_websocket_that_is_refused(world, monkeypatch, fault, operation, code):
+    monkeypatch.setenv("COSMO_TRANSPORT", "websocket")
+    world.faults.add(fault, operation)
+    assert (await refused_start()).code == code
 
 
 @pytest.mark.parametrize(
@@ -141,7 +140,7 @@ async def test_chunked_events_reassemble(world):
 
 
 @in_a_loop
-async def test_a_slow_tool_is_cancelled(world):
+async def test_a_slow_tool_is_given_up(world, transport):
     started, cancelled = asyncio.Event(), asyncio.Event()
 
     async def hang(arguments):
@@ -159,4 +158,5 @@ async def test_a_slow_tool_is_cancelled(world):
         await started.wait()
         world.clock.advance(30)
         assert one(await answer(session), sdk.ToolInvocationEvent).args == {"city": "Oslo"}
-        await cancelled.wait()
+        if transport == "websocket":  # LiveKit cannot take a call back
+            await cancelled.wait()

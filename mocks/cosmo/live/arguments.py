@@ -4,16 +4,16 @@ import math
 
 import jsonschema_rs
 
-from troth._json import Json
+from troth.spec import Json
 
-DEEPEST = 16
-MOST_TRIES = 1000  # alternatives multiply, so depth alone would not bound the search
-LONGEST_STRING = 4096
+MAX_DEPTH = 16
+MAX_TRIES = 1000  # alternatives multiply, so depth alone would not bound the search
+MAX_STRING_LENGTH = 4096
 
 
 def arguments_for(schema: Json, word: str) -> Json:
     """Strings are made of `word`. None if nothing was found that fits."""
-    return _Search(word).value(schema, DEEPEST)
+    return _Search(word).value(schema, MAX_DEPTH)
 
 
 class _Search:
@@ -23,7 +23,7 @@ class _Search:
 
     def value(self, schema: Json, depth: int) -> Json:
         self._tries += 1
-        if not depth or self._tries > MOST_TRIES:
+        if not depth or self._tries > MAX_TRIES:
             return None
         try:
             fits = jsonschema_rs.Draft202012Validator(schema, offline=True).is_valid
@@ -41,7 +41,8 @@ class _Search:
         return next((value for value in found if value is not None and fits(value)), None)
 
     def _of_type(self, schema: Json, kind: str, depth: int) -> Json:
-        least, most = schema.get("minimum", -math.inf), schema.get("maximum", math.inf)
+        least = schema.get("minimum", -math.inf)
+        most = schema.get("maximum", math.inf)
         match kind:
             case "object":
                 required: Json = {name: {} for name in schema.get("required", ())}
@@ -52,8 +53,8 @@ class _Search:
                 item = self.value(schema.get("items", {}), depth)
                 return [] if item is None else [item]
             case "string":
-                shortest = min(schema.get("minLength", 0), LONGEST_STRING)
-                longest = min(schema.get("maxLength", LONGEST_STRING), LONGEST_STRING)
+                shortest = min(schema.get("minLength", 0), MAX_STRING_LENGTH)
+                longest = min(schema.get("maxLength", MAX_STRING_LENGTH), MAX_STRING_LENGTH)
                 return self._word.ljust(int(shortest), "x")[: int(longest)]
             case "integer":
                 return math.ceil(least) if least > 1 else math.floor(min(most, 1))

@@ -3,20 +3,19 @@
 from collections import deque
 from typing import NamedTuple
 
-from troth._json import Json, shorten
-from troth.serving import prose
+from troth.serving import RpcResponse, prose
+from troth.spec import Json, shorten
 
 from .. import faults
-from ..account import Workspace
-from ..settings import Step
+from ..account import Step, Workspace
 from ..simulated import QUESTIONS, answer_to
 from ..variants import nullable
 from . import tools
 from .arguments import arguments_for
-from .channel import Line
+from .channel import Channel
 from .silence import Hook
 
-MOST_ANNOUNCED = 5000  # characters
+MAX_ANNOUNCED = 5000  # characters
 
 
 class Turn(NamedTuple):
@@ -32,16 +31,17 @@ class AwaitedTool(NamedTuple):
     name: str
     due: float
     turn: Turn
+    capture_id: str | None = None  # set for the screen locator, and also the id of its tool call
 
 
 class Conversation:
-    def __init__(self, line: Line, workspace: Workspace) -> None:
-        self.line = line
-        self.hooks = [Hook(config, line.clock.now()) for config in line.agent.hooks]
+    def __init__(self, channel: Channel, workspace: Workspace) -> None:
+        self.channel = channel
+        self.hooks = [Hook(config, channel.clock.now()) for config in channel.agent.hooks]
         self.awaited: AwaitedTool | None = None
         self.idle_due: float | None = None  # when Grok speaks up unasked
         self._workspace = workspace
-        self._owed: deque[Turn] = deque()  # they wait while a client tool runs
+        self._pending: deque[Turn] = deque()  # they wait while a client tool runs
         self._script: tuple[Step, ...] = ()
         self._steps_taken = 0
         self._user_has_spoken = False
@@ -50,132 +50,178 @@ class Conversation:
     def user_is_speaking(self) -> None:
         self.idle_due = None
         for hook in self.hooks:
-            hook.user_spoke(self.line.clock.now())
+            hook.user_spoke(self.channel.clock.now())
 
-    async def user_turn(self, typed: str = "", beats: int = 0) -> None:
-        """A turn that was typed, or else spoken for so many beats."""
-        line, step, text = self.line, self._next_step(), typed
-        if beats:
-            text = line.chance.choice(QUESTIONS) if step.hear is None else step.hear
-        line.session.logbook.user(line.clock.now(), text, beats, line.chance)
-        if beats:
-            await line.transcribe(text)
+    async def user_turn(self, typed: str = "", blocks: int = 0) -> None:
+        """A turn that was typed, or else spoken for so many blocks."""
+        channel = self.channel
+        step = self._next_step()
+        text = typed
+        if blocks:
+            text = channel.random.choice(QUESTIONS) if step.hear is None else step.hear
+        channel.session.activity.user(channel.clock.now(), text, blocks, channel.random)
+        if blocks:
+            await channel.transcribe(text)
         self.user_is_speaking()
-        first, self._user_has_spoken = not self._user_has_spoken, True
+        first = not self._user_has_spoken
+        self._user_has_spoken = True
         if not first or await self._survives_faults():
-            self._owed.append(Turn(text, step, first))
-            await self._catch_up()
+            self._pending.append(Turn(text, step, first))
+            await self._take_pending_turns()
 
     async def announce(self, words: str) -> None:
-        self.line.session.logbook.read(words)
-        self._owed.append(Turn(None, Step(say=shorten(words, MOST_ANNOUNCED))))
-        await self._catch_up()
+        self.channel.session.activity.read(words)
+        self._pending.append(Turn(None, Step(say=shorten(words, MAX_ANNOUNCED))))
+        await self._take_pending_turns()
 
     @property
     def backlog(self) -> int:
-        return len(self._owed)
+        return len(self._pending)
 
-    async def tool_replied(self, response: Json) -> None:
-        if self.awaited and self.awaited.request_id == response["request_id"]:
-            awaited, self.awaited = self.awaited, None
+    async def tool_replied(self, response: RpcResponse) -> None:
+        awaited = self.awaited
+        if awaited is None or awaited.request_id != response.request_id:
+            return
+        if awaited.capture_id is None:
             report = tools.report_of(awaited.name, response)
-            self.line.session.logbook.read(report)
-            await self._answer(awaited.turn, report, self.line.clock.now())
-            await self._catch_up()
+            self.channel.session.activity.read(report)
+            await self._finish_tool(report, self.channel.clock.now())
+        elif not tools.has_captured(response):  # a capture comes as a stream of its own
+            await self._finish_tool("The screen could not be captured.", self.channel.clock.now())
+
+    async def screen_captured(self, capture: Json) -> None:
+        awaited_id = self.awaited and self.awaited.capture_id
+        if awaited_id and isinstance(capture, dict) and capture.get("capture_id") == awaited_id:
+            await self._finish_tool(tools.describe_capture(capture), self.channel.clock.now())
 
     async def cancel_tool(self, at: float) -> None:
         assert self.awaited
-        awaited, self.awaited = self.awaited, None
-        await self.line.send("rpc-cancel", request_id=awaited.request_id)
-        await self._answer(awaited.turn, f"I gave up on {awaited.name}.", at)
-        await self._catch_up()
+        await self.channel.cancel_call(self.awaited.request_id)
+        await self._finish_tool(f"I gave up on {self.awaited.name}.", at)
 
     async def fire(self, hook: Hook, at: float) -> None:
-        await self.line.send("user-speech-timeout", session_id=self.line.session.id, **hook.fire(at))
+        await self.channel.send("user-speech-timeout", session_id=self.channel.session.id, **hook.fire(at))
         if hook.words:
             await self.say(hook.words, at)
         if hook.action["type"] == "end_call":
-            await self.line.end("silence_timeout", at)
+            await self.channel.hang_up("silence_timeout", at)
 
     async def say(self, words: str, at: float, garbled: bool = False) -> None:
-        if (idle := self.line.agent.idle_seconds) is not None:
-            self.idle_due = self.line.clock.now() + idle
-        await self.line.speak(words, at, garbled)
+        if (idle := self.channel.agent.idle_seconds) is not None:
+            self.idle_due = self.channel.clock.now() + idle
+        await self.channel.speak(words, at, garbled)
 
     def _next_step(self) -> Step:
         if self._script != self._workspace.settings.script:
-            self._script, self._steps_taken = self._workspace.settings.script, 0
+            self._script = self._workspace.settings.script
+            self._steps_taken = 0
         self._steps_taken += 1
-        return self._script[self._steps_taken - 1] if self._steps_taken <= len(self._script) else Step()
+        if self._steps_taken <= len(self._script):
+            return self._script[self._steps_taken - 1]
+        return Step()
 
     async def _survives_faults(self) -> bool:
         """Whether the first turn is still to be answered."""
-        line, staged = self.line, self.line.faults
-        if faults.RECONNECTING in staged:
-            await line.send("reconnecting", **nullable(line.world, seconds_remaining=None))
-        if faults.UNKNOWN_EVENT in staged:
-            await line.send("cosmo.not-yet-invented", detail="A client should pass over this.")
-        if faults.SOCKET_DROPS in staged:
-            line.stop(line.clock.now(), "error")
-            await line.connection.close(1011)
-        elif faults.FATAL_ERROR in staged:
-            await line.fail(staged[faults.FATAL_ERROR], line.clock.now())
-        elif faults.TURN_ERROR in staged:
-            await line.send("error", code=staged[faults.TURN_ERROR], message="This turn failed.", fatal=False)
-        return line.open and faults.TURN_ERROR not in staged
+        channel = self.channel
+        session_faults = self.channel.faults
+        if faults.RECONNECTING in session_faults:
+            await channel.send("reconnecting", **nullable(channel.world, seconds_remaining=None))
+        if faults.UNKNOWN_EVENT in session_faults:
+            await channel.send("cosmo.not-yet-invented", detail="A client should pass over this.")
+        if faults.SOCKET_DROPS in session_faults:
+            channel.stop(channel.clock.now(), "error")
+            await channel.connection.close(1011)
+        elif faults.FATAL_ERROR in session_faults:
+            await channel.fail(session_faults[faults.FATAL_ERROR], channel.clock.now())
+        elif faults.TURN_ERROR in session_faults:
+            await channel.send(
+                "error", code=session_faults[faults.TURN_ERROR], message="This turn failed.", fatal=False
+            )
+        return channel.open and faults.TURN_ERROR not in session_faults
 
-    async def _catch_up(self) -> None:
-        line = self.line
-        while self._owed and line.open and not self.awaited and line.session.active(line.clock.now()):
+    async def _take_pending_turns(self) -> None:
+        channel = self.channel
+        while (
+            self._pending
+            and channel.open
+            and not self.awaited
+            and channel.session.active(channel.clock.now())
+        ):
             # Moving a frozen clock would bring on every other session's timers.
-            thinking = 0 if line.clock.frozen else line.world.takes(0.01, 0.5)
-            await line.clock.sleep_until(min(line.clock.now() + thinking, line.session.ends))
-            if line.session.active(now := line.clock.now()):
-                await self._take(self._owed.popleft(), now)
+            thinking = 0 if channel.clock.frozen else channel.world.takes(0.01, 0.5)
+            await channel.clock.sleep_until(min(channel.clock.now() + thinking, channel.session.ends))
+            if channel.session.active(now := channel.clock.now()):
+                await self._take(self._pending.popleft(), now)
 
     async def _take(self, turn: Turn, now: float) -> None:
-        line, heard = self.line, turn.heard or ""
+        channel, heard = self.channel, turn.heard or ""
         if turn.step.state is not None:
             await self._write_state(turn.step.state)
-        name = turn.step.tool or tools.named_in(heard, line.agent.tools)
-        if line.agent.delegates_to_client and turn.heard is not None:
-            await line.send("delegation-created", delegation_id=line.new_id("delegation"), transcript=heard)
+        name = turn.step.tool or tools.named_in(heard, channel.agent.tools)
+        if channel.agent.delegates_to_client and turn.heard is not None:
+            await channel.send(
+                "delegation-created", delegation_id=channel.new_id("delegation"), transcript=heard
+            )
             await self._answer(turn, "One moment, I am looking into that.", now)
-        elif name is None or name not in line.agent.tools:
-            await self._answer(turn, answer_to(line.world, heard), now)
-        elif line.agent.tools[name]["kind"] == "client":
+        elif name is None or name not in channel.agent.tools:
+            await self._answer(turn, answer_to(channel.world, heard), now)
+        elif channel.agent.tools[name]["kind"] == "client":
             await self._call_client(turn, name, now)
+        elif name == "screen_locate" and channel.room:
+            await self._capture_screen(turn, name, now)
         else:
-            ok, summary = await tools.run_on_server(line, name)
+            ok, summary = await tools.run_on_server(channel, name)
             leaving = ok and name == "end_call"
             await self._answer(turn, "Goodbye." if leaving else f"I ran {name}. {summary}", now)
             if leaving:
-                await line.end("agent_ended_call", now)
+                await channel.hang_up("agent_ended_call", now)
 
     async def _call_client(self, turn: Turn, name: str, now: float) -> None:
-        line, arguments = self.line, turn.step.args
+        channel, arguments = self.channel, turn.step.args
         if arguments is None:
             word = prose.terms((turn.heard or "").replace(name, ""))[0]
-            arguments = arguments_for(line.agent.tools[name]["parameters"], word)
+            arguments = arguments_for(channel.agent.tools[name]["parameters"], word)
         if arguments is None:
             await self._answer(turn, f"I found no arguments that fit {name}.", now)
             return
-        patience = 0 if faults.TOOL_CANCELLED in line.faults else tools.PATIENCE
-        self.awaited = AwaitedTool(await tools.ask_client(line, name, arguments), name, now + patience, turn)
+        request_id = await tools.ask_client(channel, name, arguments)
+        self.awaited = AwaitedTool(request_id, name, now + self._tool_timeout, turn)
+
+    async def _capture_screen(self, turn: Turn, name: str, now: float) -> None:
+        call_id = await tools.dispatch(self.channel, name)
+        request_id = await self.channel.call(
+            tools.SCREEN_CAPTURE, {"capture_id": call_id}, tools.TIMEOUT_SECONDS
+        )
+        self.awaited = AwaitedTool(request_id, name, now + self._tool_timeout, turn, capture_id=call_id)
+
+    @property
+    def _tool_timeout(self) -> float:
+        if faults.TOOL_CANCELLED in self.channel.faults:
+            return 0
+        return tools.TIMEOUT_SECONDS
+
+    async def _finish_tool(self, report: str, at: float) -> None:
+        assert self.awaited
+        awaited, self.awaited = self.awaited, None
+        if awaited.capture_id:
+            _, summary = await tools.report_result(self.channel, awaited.capture_id, report)
+            report = f"I ran {awaited.name}. {summary}"
+        await self._answer(awaited.turn, report, at)
+        await self._take_pending_turns()
 
     async def _write_state(self, changes: dict[str, Json]) -> None:
         self._state = self._state | changes
         stage = self._state.get("stage")
-        await self.line.send(
+        await self.channel.send(
             "cosmo.session-state",
             state=self._state,
             updated_keys=list(changes),
             warnings=[],
-            **nullable(self.line.world, stage=stage if isinstance(stage, str) else None),
+            **nullable(self.channel.world, stage=stage if isinstance(stage, str) else None),
         )
 
     async def _answer(self, turn: Turn, unscripted: str, at: float) -> None:
         words = unscripted if turn.step.say is None else turn.step.say
         for hook in self.hooks:
             hook.restart(at)
-        await self.say(words, at, garbled=turn.first and faults.EMPTY_FINAL in self.line.faults)
+        await self.say(words, at, garbled=turn.first and faults.EMPTY_FINAL in self.channel.faults)

@@ -4,21 +4,21 @@ import itertools
 from base64 import b64decode, b64encode
 from dataclasses import dataclass, field
 
-from troth._json import Json
+from troth.spec import Json
 
-LARGEST_WHOLE = 15_000  # bytes of a server message
-CHUNK = 10_000  # bytes, which fit under that limit as base64
-PATIENCE = 30  # seconds that a client has to complete an envelope
-MOST_HELD = 8 * 2**20  # bytes in one socket's unfinished envelopes
+MAX_WHOLE_BYTES = 15_000  # bytes of a server message
+CHUNK_BYTES = 10_000  # bytes, which fit under that limit as base64
+TIMEOUT_SECONDS = 30  # seconds that a client has to complete an envelope
+MAX_HELD = 8 * 2**20  # bytes in one socket's unfinished envelopes
 _CHUNK_OVERHEAD = 400
 
 
 def chunks_of(message: bytes, envelope_id: str) -> list[Json]:
     """At least two, with a cut inside the first wide character if there is one."""
     awkward = next(
-        (index + 1 for index, byte in enumerate(message[:CHUNK]) if byte >= 0xC0), len(message) // 2
+        (index + 1 for index, byte in enumerate(message[:CHUNK_BYTES]) if byte >= 0xC0), len(message) // 2
     )
-    cuts = sorted({*range(0, len(message), CHUNK), awkward, len(message)})
+    cuts = sorted({*range(0, len(message), CHUNK_BYTES), awkward, len(message)})
     return [
         {
             "type": "server-envelope-chunk",
@@ -57,7 +57,7 @@ class Assembler:
     def add(self, chunk: Json, now: float) -> bytes | None:
         """The whole message, once there is one. A bad chunk raises ValueError and drops its envelope."""
         name, seq = chunk["envelope_id"], int(chunk["seq"])
-        envelope = self._open.setdefault(name, _Envelope(int(chunk["total"]), now + PATIENCE))
+        envelope = self._open.setdefault(name, _Envelope(int(chunk["total"]), now + TIMEOUT_SECONDS))
         try:
             if chunk["total"] != envelope.total or not 0 <= seq < envelope.total or seq in envelope.pieces:
                 raise ValueError("`seq` must run from 0 to `total` - 1, once each, under one `total`")
@@ -65,8 +65,8 @@ class Assembler:
             size = len(envelope.pieces[seq]) + len(name) + _CHUNK_OVERHEAD
             envelope.size += size
             self._held += size
-            if self._held > MOST_HELD:
-                raise ValueError(f"unfinished envelopes may hold {MOST_HELD} bytes")
+            if self._held > MAX_HELD:
+                raise ValueError(f"unfinished envelopes may hold {MAX_HELD} bytes")
         except ValueError:
             self._drop(name)
             raise

@@ -2,9 +2,11 @@
 
 from base64 import b64decode
 
-from troth._json import Json, decode
+from troth.serving import ByteStream, RoomEvent, RpcResponse, VideoTrack
+from troth.spec import Json, decode_json, decode_json_or_none
 
 from ..audio import Detector
+from . import tools
 from .conversation import Conversation
 from .envelopes import Assembler
 
@@ -32,18 +34,28 @@ class Listener:
     def __init__(self, conversation: Conversation) -> None:
         self.envelopes = Assembler()
         self._conversation = conversation
-        self._line = conversation.line
+        self._channel = conversation.channel
         self._detector = Detector()
         self._muted = False
 
-    async def receive(self, frame: str | bytes) -> None:
-        if isinstance(frame, bytes):
-            await self._hear(frame)
-            return
+    async def receive(self, frame: str | bytes | RoomEvent) -> None:
+        match frame:
+            case str():
+                await self._take_message(frame)
+            case bytes():
+                await self._hear(frame)
+            case RpcResponse():
+                await self._conversation.tool_replied(frame)
+            case VideoTrack():
+                self._see_frame()
+            case ByteStream(topic=tools.SCREEN_CAPTURE):
+                await self._conversation.screen_captured(decode_json_or_none(frame.data))
+
+    async def _take_message(self, frame: str) -> None:
         try:
             message = self._read(frame)
         except ValueError as error:
-            await self._line.complain(f"The message was dropped: {error}.")
+            await self._channel.reject_message(f"The message was dropped: {error}.")
             return
         await self._act_on(message)
 
@@ -51,7 +63,7 @@ class Listener:
         """The message, or None for a chunk that completes nothing. Raises ValueError."""
         message = self._parse(text)
         if message["type"] == "envelope-chunk":
-            whole = self.envelopes.add(message, self._line.clock.now())
+            whole = self.envelopes.add(message, self._channel.clock.now())
             if whole is None:
                 return None
             message = self._parse(whole.decode())
@@ -62,11 +74,13 @@ class Listener:
         return message
 
     def _parse(self, text: str) -> Json:
-        message = decode(text)
+        message = decode_json(text)
         kind = message.get("type") if isinstance(message, dict) else None
         if not isinstance(kind, str) or kind not in _SCHEMAS:
             raise ValueError("it must be an object with a known `type`")
-        if problems := self._line.world.spec.schemas.problems(
+        if kind == "rpc-response" and self._channel.room:
+            raise ValueError("in a room, a tool answers by LiveKit's RPC")
+        if problems := self._channel.world.spec.schemas.problems(
             f"#/components/schemas/{_SCHEMAS[kind]}", message
         ):
             place = ".".join(map(str, (kind, *problems[0].field)))
@@ -74,22 +88,24 @@ class Listener:
         return message
 
     async def _act_on(self, message: Json) -> None:
-        line, conversation = self._line, self._conversation
+        channel = self._channel
+        conversation = self._conversation
         match message:
             case {"type": "ping"}:
-                await line.send("pong")
+                await channel.send("pong")
             case {"type": "end"}:
-                await line.end("client_ended", line.clock.now())
+                await channel.end("client_ended", channel.clock.now())
             case {"type": "send-text", "content": text}:
                 await conversation.user_turn(text)
             case {"type": "delegation-append", "channel": "commentary", "content": text}:
                 await conversation.announce(f"Here is the latest: {text}")
             case {"type": "send-context" | "delegation-append", "content": text}:
-                line.session.logbook.read(text)
-            case {"type": "send-image"} if line.agent.provider != "openai_live":  # which takes audio only
-                line.session.logbook.tokens["input_image_tokens"] += TOKENS_PER_IMAGE
-            case {"type": "rpc-response"}:
-                await conversation.tool_replied(message)
+                channel.session.activity.read(text)
+            case {"type": "send-image"}:
+                self._see_frame()
+            case {"type": "rpc-response", "request_id": request_id}:
+                error = tools.quoted(message["error"]) if message.get("error") else None
+                await conversation.tool_replied(RpcResponse(request_id, message.get("payload"), error))
             case {"type": "tool_job_result", "status": "completed"}:
                 await conversation.announce(message.get("summary") or "That job is done.")
             case {"type": "tool_job_result"}:
@@ -101,21 +117,27 @@ class Listener:
             case {"type": "activity-end"}:
                 await self._end_utterance()
 
+    def _see_frame(self) -> None:
+        if self._channel.agent.provider != "openai_live":  # which takes audio only
+            self._channel.session.activity.tokens["input_image_tokens"] += TOKENS_PER_IMAGE
+
     async def _hear(self, pcm: bytes) -> None:
-        line = self._line
+        channel = self._channel
         if len(pcm) % 2:
-            await line.complain("The frame was dropped: audio comes in whole 16-bit samples.")
+            await channel.reject_message("The frame was dropped: audio comes in whole 16-bit samples.")
             return
-        for change in () if self._muted else self._detector.hear(pcm):
-            if not line.open or not line.session.active(line.clock.now()):
+        if self._muted:
+            return
+        for change in self._detector.hear(pcm):
+            if not channel.open or not channel.session.active(channel.clock.now()):
                 return
             if change == "paused":
                 await self._end_utterance()
                 continue
             self._conversation.user_is_speaking()
             if change == "started":
-                await line.send("user-started-speaking")
+                await channel.send("user-started-speaking")
 
     async def _end_utterance(self) -> None:
         if self._detector.speaking:
-            await self._conversation.user_turn(beats=self._detector.finish())
+            await self._conversation.user_turn(blocks=self._detector.finish())

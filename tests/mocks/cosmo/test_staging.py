@@ -75,22 +75,19 @@ def test_every_live_message_type_can_be_had(cosmo):
     }
 
 
-def test_the_page_names_every_fault_setting_and_variant(cosmo):
-    mock = cosmo.world.api.mock
-    assert table("cosmo", "Faults").keys() == mock.own_faults.keys()
-    assert table("cosmo", "Variants").keys() == mock.variants.keys()
+def test_the_page_names_every_setting(cosmo):
     assert table("cosmo", "Account settings").keys() - {"say", "tool", "args", "hear", "state"} == set(
         cosmo.world.account()
     )
 
 
-def test_each_refusing_fault_gives_the_status_and_code_on_the_page(cosmo):
-    rows, session = table("cosmo", "Faults"), cosmo.start()
-    for fault in cosmo.world.api.mock.refusals:
-        where, effect = rows[fault]
-        status, code = re.match(r"(\d{3}) (\w+)", effect).groups()
+def test_each_refusing_fault_gives_the_status_and_code_that_it_names(cosmo):
+    mock, session = cosmo.world.api.mock, cosmo.start()
+    for fault in mock.refusals:
+        status, code = re.search(r"(\d{3}) `(\w+)`", mock.own_faults[fault].about).groups()
+        starts = "ws_start" in mock.own_faults[fault].operations
         cosmo.world.faults.add(fault)
-        assert refusal(cosmo.try_start() if where == "starts" else cosmo.dial(session)) == (int(status), code)
+        assert refusal(cosmo.try_start() if starts else cosmo.dial(session)) == (int(status), code)
     assert len(cosmo.get("/sessions")) == 1
 
 

@@ -143,11 +143,51 @@ def test_the_concurrency_limit_counts_active_sessions(cosmo):
     assert [cosmo.try_start().status_code for _ in range(3)] == [200, 200, 429]
 
 
-def test_a_livekit_client_is_turned_away_with_one_hint_in_the_log(cosmo, caplog):
-    url = cosmo.try_start().json()["livekit_url"].replace("ws://", "http://")
+def ask_to_join(cosmo, room, path="/rtc/validate", token=None):
+    url = room["livekit_url"].replace("ws://", "http://") + path
+    return cosmo.client.get(url, headers={"Authorization": f"Bearer {token or room['token']}"})
+
+
+def test_without_the_extra_a_livekit_client_is_told_once_how_to_install_it(cosmo, caplog, monkeypatch):
+    monkeypatch.setattr("troth.serving._rooms.is_installed", lambda *_: False)
+    room = cosmo.try_start().json()
     for path in ("/rtc/v1", "/rtc/v1/validate", "/rtc", "/rtc/validate"):
-        assert refusal(cosmo.client.get(url + path)) == (404, "livekit_not_served")
-    assert caplog.text.count("COSMO_TRANSPORT=websocket") == 1
+        assert refusal(ask_to_join(cosmo, room, path)) == (404, "livekit_not_served")
+    assert caplog.text.count("pip install 'troth[livekit]'") == 1
+    assert "COSMO_TRANSPORT=websocket" in caplog.text
+
+
+def test_a_rooms_token_is_its_own_and_expires(cosmo, monkeypatch):
+    monkeypatch.setattr("troth.serving._rooms.is_installed", lambda *_: True)
+    cosmo.world.stage(join_seconds=900)
+    room, other, deleted = (cosmo.try_start().json() for _ in range(3))
+    cosmo.call("DELETE", f"/sessions/{deleted['session_id']}")
+    assert refusal(ask_to_join(cosmo, deleted)) == (404, "session_not_found")
+    for token in (other["token"], room["token"][:-1], cosmo.world.key):
+        assert ask_to_join(cosmo, room, token=token).status_code == 401
+    cosmo.world.clock.advance(590)
+    assert ask_to_join(cosmo, room).text == "success"
+    cosmo.world.clock.advance(11)
+    assert ask_to_join(cosmo, room).status_code == 401
+
+
+def test_a_start_takes_a_prepared_room_once_and_only_with_its_grant(cosmo):
+    room = cosmo.call("POST", "/realtime/session/prepare-room", {}).json()
+
+    def start(grant, key=cosmo.world.key):
+        headers = {
+            "Authorization": f"Bearer {key}",
+            "x-cosmo-prepared-room-name": room["room_name"],
+            "x-cosmo-prepared-room-grant": grant,
+        }
+        config = {"type": "session-config", "sdk": {"name": "tests", "version": "1"}}
+        url = f"{cosmo.world.url}/api/v1/external/realtime/session/start"
+        return cosmo.client.post(url, json=config, headers=headers)
+
+    assert refusal(start("wrong")) == (403, "invalid_room_grant")
+    assert refusal(start(room["room_grant"], "cosmo_other")) == (403, "invalid_room_grant")
+    assert start(room["room_grant"]).json()["room_name"] == room["room_name"]
+    assert start(room["room_grant"]).json()["room_name"] != room["room_name"]
 
 
 def test_a_room_is_prepared_for_a_caller_who_may_start(cosmo):

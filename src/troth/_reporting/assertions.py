@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable
 
-from troth._errors import printable, unknown
+from troth._errors import printable, unknown_name
 from troth._registry import Api
-from troth._reporting.compiling import compile_report
-from troth._reporting.wording import explain
-from troth.checking.judging import judge
-from troth.conduct import conduct_promises, promises_for
+from troth._reporting.build import compile_report
+from troth._reporting.wording import as_text, explain
+from troth._runner.judging import judge
+from troth._runner.sides import conduct_promises, promises_for
 from troth.history._record import Record
 
 
-def describe_rudeness(api: Api, record: Record, ignore: Iterable[str]) -> str:
-    """Nothing if the client was polite."""
+def describe_misconduct(api: Api, record: Record, ignore: Iterable[str]) -> str:
+    """Empty if the client kept every rule, apart from those that a glob in `ignore` names."""
     rules, ignored = conduct_promises(api), set()
     for pattern in ignore:
         if not (named := promises_for(api, [pattern], "client")):
-            raise unknown("rule", pattern, [each.id for each in rules])
+            raise unknown_name("rule", pattern, [each.id for each in rules])
         ignored |= {each.id for each in named}
     if not any(each.operation for each in record.exchanges):
         return f"No request called an operation of {api.name}, so there is no conduct to judge."
@@ -27,7 +27,7 @@ def describe_rudeness(api: Api, record: Record, ignore: Iterable[str]) -> str:
         if promise.verdict == "broken":
             lines += [
                 f"The client broke {promise.id}:",
-                *(f"{label:>11}  {text}" for label, text in explain(promise)),
+                *(f"  {line}" for line in as_text(explain(promise))),
             ]
         elif promise.verdict == "error":
             lines += [f"troth could not judge {promise.id}:", *promise.error.splitlines()]

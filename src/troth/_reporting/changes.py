@@ -4,20 +4,20 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from troth._json import shorten
-from troth._reporting.comparing import Difference
-from troth._reporting.conclusion import plural, reason
+from troth._reporting.diff import Change, Difference
 from troth._reporting.drift import Drift, Passages
-from troth._reporting.report import PromiseReport
 from troth._reporting.terminal import Terminal
+from troth._reporting.wording import plural, reason
 
 
 def show_difference(difference: Difference) -> None:
-    terminal, (broken, fixed, lost, still) = Terminal(), difference
-    _section(terminal, "Newly broken", "bold red", [(each.id, _breach(each)) for each in broken])
+    terminal = Terminal()
+    broken, fixed, lost, still = difference
+    _section(terminal, "Newly broken", "bold red", [(each.promise.id, _breach(each)) for each in broken])
+    _section(terminal, "Fixed", "bold green", [(each.promise.id, _cause(each)) for each in fixed])
     _section(
-        terminal, "Fixed", "bold green", [(each.id, plural(each.witnesses, "witness")) for each in fixed]
+        terminal, "No longer exercised", "bold yellow", [(each.promise.id, _loss(each)) for each in lost]
     )
-    _section(terminal, "No longer exercised", "bold yellow", [(each.id, _loss(each)) for each in lost])
     terminal.say(
         f"{len(broken)} newly broken, {len(fixed)} fixed, {len(lost)} no longer exercised, "
         f"{len(still)} still broken."
@@ -62,11 +62,21 @@ def _section(terminal: Terminal, title: str, style: str, rows: Iterable[tuple[st
         terminal.say()
 
 
-def _breach(promise: PromiseReport) -> str:
-    found = [f"expected {each.expected}, found {each.actual}" for each in promise.breaches[:1]]
-    return shorten("".join(found), 200) + (f" (known failure: {promise.known})" if promise.known else "")
+def _cause(change: Change) -> str:
+    assert change.breach
+    operations = shorten(", ".join(change.breach.operations), 120)
+    return " on ".join(filter(None, [shorten(change.breach.cause), operations]))
 
 
-def _loss(promise: PromiseReport) -> str:
-    reasons = {"not_exercised": reason(promise), "error": "the check failed, not the server"}
-    return reasons.get(promise.verdict, "not in the new report")
+def _breach(change: Change) -> str:
+    assert change.breach
+    found = shorten(f"expected {change.breach.expected}, found {change.breach.actual}", 200)
+    known = change.breach.known or change.promise.known
+    return f"{_cause(change)}: {found}" + (f" (known failure: {known})" if known else "")
+
+
+def _loss(change: Change) -> str:
+    if change.breach:
+        return _cause(change)
+    reasons = {"not_exercised": reason(change.promise), "error": "the check failed, not the server"}
+    return reasons.get(change.promise.verdict, "not in the new report")

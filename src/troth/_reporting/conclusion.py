@@ -1,106 +1,94 @@
-"""What a report comes to: the exit status, and the sentences that every output ends with."""
+"""What a report comes to: the exit status, and the sentence that every output ends with."""
 
-from collections import Counter, defaultdict
+from math import floor
 from typing import NamedTuple
 
-from troth._reporting.report import PromiseReport, Report
-from troth.history._record import Gap
+from troth._reporting.report import PromiseReport, Report, RunReport
+from troth._reporting.wording import plural
 
-_TURNED_AWAY = {"401", "403", "404", "405", "4XX"}
+PASSED, FAILED, NO_RESULT = 0, 1, 2
 
 
 class Conclusion(NamedTuple):
-    status: int  # 0 nothing broken, 1 a promise broken, 2 could not run
+    status: int  # the exit status
     sentence: str
 
 
 def conclude(report: Report) -> Conclusion:
-    if broken := report.having("broken"):
-        return Conclusion(1, f"Failed: {plural(len(broken), 'promise')} broken.")
+    """A breach outweighs all else, unless the replies were not the API's at all."""
+    if report.stopped:
+        return Conclusion(NO_RESULT, f"No result: {report.stopped}")
+    obstacle = next((run.obstacle for run in report.runs if run.obstacle), "")
+    broken = report.having("broken")
+    if broken and not any(run.wrong_url for run in report.runs):
+        also = f" Besides, {obstacle}" if obstacle else ""
+        return Conclusion(FAILED, f"Failed: {plural(len(broken), 'promise')} broken.{also}")
     if any(run.interrupted for run in report.runs):
-        return Conclusion(2, "No result: the run was interrupted.")
+        return Conclusion(NO_RESULT, "No result: the run was interrupted.")
+    if obstacle:
+        return Conclusion(NO_RESULT, f"No result: {obstacle}")
     if stale := report.having("stale"):
-        return Conclusion(1, f"Failed: remove from the known failures what now holds: {_named(stale)}.")
+        return Conclusion(FAILED, f"Failed: remove from the known failures what now holds: {_named(stale)}.")
+    if shortfall := _shortfall(report):
+        return Conclusion(NO_RESULT, f"No result: {shortfall}")
+    return Conclusion(PASSED, _pass_sentence(report))
+
+
+def coverage_shortfall(run: RunReport) -> str:
+    """Empty if the run met `--min-coverage`, or was given none."""
+    if run.min_coverage is None or run.coverage >= run.min_coverage:
+        return ""
+    return (
+        f"{floor(run.coverage * 10) / 10:g}% of the selected operations of {run.api} got a success, "
+        f"and --min-coverage asks for {run.min_coverage:g}%."
+    )
+
+
+def _shortfall(report: Report) -> str:
     if errors := report.having("error"):
-        return Conclusion(2, f"No result: troth could not judge {_named(errors)}.")
-    unjudged = report.having("not_exercised")
-    if required := [promise for promise in unjudged if promise.required]:
-        return Conclusion(2, f"No result: required, and not exercised: {_named(required)}.")
+        return f"troth could not judge {_named(errors)}."
+    if required := [promise for promise in report.having("not_exercised") if promise.required]:
+        return f"required, and not exercised: {_named(required)}."
     judged = {promise.api for promise in report.having("held", "known")}
     if idle := sorted({run.api for run in report.runs} - judged):
-        return Conclusion(2, f"No result: no promise of {', '.join(idle)} was exercised.")
-    if never_got_in(report):
-        return Conclusion(2, "No result: every request was turned away. Are the URL and TROTH_KEY right?")
-    share = f"{len(unjudged)} of {plural(len(report.promises), 'promise')}" if unjudged else "nothing"
-    known = f"{plural(len(listed), 'known failure')} and " if (listed := report.having("known")) else ""
-    return Conclusion(0, f"Passed, with {known}{share} left unjudged.")
+        return f"no promise of {', '.join(idle)} was exercised."
+    return next(filter(None, map(coverage_shortfall, report.runs)), "")
 
 
-def never_got_in(report: Report) -> bool:
-    """Whether a whole check met only such refusals as a server without this API would give."""
-    for run in report.runs:
-        tallies = (each.documented | each.undocumented for each in run.operations)
-        seen = {status for tally in tallies for status, count in tally.items() if count}
-        if run.mode == "check" and run.url and not run.only and seen and seen <= _TURNED_AWAY:
-            return not report.having("broken")
-    return False
+def _pass_sentence(report: Report) -> str:
+    """It names all that the pass does not rest on."""
+    unjudged = []
+    if promises := report.having("not_exercised"):
+        unjudged.append(f"{len(promises)} of {plural(len(report.promises), 'promise')}")
+    operations = [operation for run in report.runs for operation in run.operations]
+    if missed := sum(operation.reach != "succeeded" for operation in operations):
+        unjudged.append(f"{missed} of {plural(len(operations), 'operation')}")
+    if any(promise.unjudged for promise in report.having("held", "known")):
+        unjudged.append("some replies")
+    caveats = []
+    if known := report.having("known"):
+        caveats.append(plural(len(known), "known failure"))
+    flaws = sum(len(run.flaws) for run in report.runs)
+    if flaws:
+        caveats.append(f"{plural(flaws, 'flaw')} in the document")
+    deselected = sum(run.deselected for run in report.runs)
+    if unjudged:
+        caveats.append(f"{_listed(unjudged)} left unjudged")
+    elif not (deselected or flaws):
+        caveats.append("nothing left unjudged")
+    ending = f", with {_listed(caveats)}." if caveats else "."
+    if deselected:
+        available = plural(len(report.promises) + deselected, "promise")
+        return f"Passed in part: {len(report.promises)} of {available} selected{ending}"
+    return f"Passed{ending}"
 
 
-def counts(promises: list[PromiseReport]) -> str:
-    found = Counter(promise.verdict for promise in promises)
-    known = sum(promise.standing == "known" for promise in promises)
-    broken = f"{found['broken']} broken" + (f" ({known} known)" if known else "")
-    usual = f"{found['held']} held, {broken}, {found['not_exercised']} not exercised"
-    return usual + (f", {found['error']} in error" if found["error"] else "")
-
-
-def reason(promise: PromiseReport) -> str:
-    """Why a promise was not exercised."""
-    needs = [str(gap) for gap in promise.missing if gap.flag not in ("", "--allow", "--control")]
-    if staged := [gap.missing for gap in promise.missing if gap.flag == "--control"]:
-        needs.append(f"{' and '.join(staged)} from a staging hook (--control URL)")
-    if effects := [gap.argument for gap in promise.missing if gap.flag == "--allow"]:
-        needs.insert(0, f"leave to {' and '.join(effects)} (--allow {','.join(effects)})")
-    others = [gap.missing for gap in promise.missing if not gap.flag]
-    return "; ".join([f"needs {', '.join(needs)}"] * bool(needs) + others)
-
-
-def advice(report: Report) -> str:
-    """The one flag that would exercise most of the rest."""
-    alone, among = Counter[str](), Counter[str]()
-    unjudged = [promise.missing for promise in report.having("not_exercised")]
-    # Dialling is suggested only when no other effect is wanted.
-    if any(gap.flag == "--allow" for gaps in unjudged if not _dials(gaps) for gap in gaps):
-        unjudged = [gaps for gaps in unjudged if not _dials(gaps)]
-    arguments: dict[str, dict[str, None]] = defaultdict(dict)
-    for gaps in unjudged:
-        flags = {gap.flag for gap in gaps}
-        among.update(flags - {""})
-        alone.update(flags - {""} if len(flags) == 1 else ())
-        for gap in gaps:
-            arguments[gap.flag][gap.argument] = None
-    if not among:
-        return ""
-    flag = max(sorted(among), key=lambda each: (alone[each], among[each]))
-    values = list(arguments[flag])
-    if flag == "--allow":
-        allowed = [effect for run in report.runs for effect in run.allow]
-        values = [",".join(dict.fromkeys([*allowed, *values]))]
-    option = f"{flag} {values[0]}".strip()
-    if alone[flag]:
-        return f"{option} would exercise up to {alone[flag]} more."
-    return f"{among[flag]} of the rest need {option}, among other things."
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
-def _dials(gaps: list[Gap]) -> bool:
-    return any((gap.flag, gap.argument) == ("--allow", "dial") for gap in gaps)
+def _listed(phrases: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
 
 
 def _named(promises: list[PromiseReport]) -> str:
-    return ", ".join(each.id for each in promises[:5]) + (
-        f" and {len(promises) - 5} more" if promises[5:] else ""
-    )
+    names = ", ".join(each.id for each in promises[:5])
+    if not promises[5:]:
+        return names
+    return f"{names} and {len(promises) - 5} more"

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from troth._errors import TrothError
-from troth._json import pretty
+from troth._json import pretty_json
 from troth._registry import Api
 from troth._reporting.files import write_files
 from troth._reporting.passages import Document, hash_of, read_document
@@ -39,25 +39,31 @@ def passages_file(api: Api) -> Path:
 
 
 def record_passages(api: Api, location: str) -> Passages:
-    file, document = passages_file(api), read_document(location)
+    file = passages_file(api)
+    document = read_document(location, api.root)
     hashes = {cite: hash_of(document, cite) for _, cite in _citations(api)}
     if lost := [f"  {name}: {cite}" for name, cite in _citations(api) if not hashes[cite]]:
         raise TrothError("\n".join([f"Nothing was recorded. These are not in {location}:", *lost]))
     passages = Passages(
         1, {cite: str(hashes[cite]) for cite in sorted(hashes)}, sorted(document.operations())
     )
-    write_files(file.parent, {file.name: pretty(passages)})
+    write_files(file.parent, {file.name: pretty_json(passages)})
     return passages
 
 
 def find_drift(api: Api, location: str) -> Drift:
-    recorded, document = _read_passages(api), read_document(location)
+    recorded = _read_passages(api)
+    document = read_document(location, api.root)
     drift = Drift({}, {}, {}, *_operations(api, recorded, document))
     for name, cite in _citations(api):
-        now, then = hash_of(document, cite), recorded.hashes.get(cite)
-        if now is None or now != then:
-            kind = drift.vanished if now is None else drift.changed if then else drift.unrecorded
-            kind.setdefault(name, []).append(cite)
+        now = hash_of(document, cite)
+        then = recorded.hashes.get(cite)
+        if now is None:
+            drift.vanished.setdefault(name, []).append(cite)
+        elif not then:
+            drift.unrecorded.setdefault(name, []).append(cite)
+        elif now != then:
+            drift.changed.setdefault(name, []).append(cite)
     familiar = len(drift.removed) < len(recorded.operations) or not (recorded.operations or recorded.hashes)
     if not familiar and not any(hash_of(document, cite) for cite in recorded.hashes):
         raise TrothError(f"{location} has none of the passages and operations of {api.name}'s document.")

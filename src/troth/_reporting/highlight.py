@@ -7,9 +7,9 @@ from copy import deepcopy
 from itertools import groupby
 from uuid import uuid4
 
-from troth._json import Json, pretty, shorten
+from troth._json import Json, pretty_json, shorten
 from troth._reporting.report import Excerpt
-from troth.checking._findings import Finding, spell
+from troth.checking._findings import Finding, short_json
 from troth.history import Exchange
 
 ABSENT = "(absent)"
@@ -37,7 +37,9 @@ def _in_headers(finding: Finding, exchange: Exchange) -> Excerpt | None:
     by_type = exchange.media_type and exchange.media_type in finding.actual
     name = "content-type" if by_type else finding.field.lower()
     value = exchange.headers.get(name)
-    return None if value is None else Excerpt("the headers", f"{name}: ", shorten(value, LONGEST_VALUE), "")
+    if value is None:
+        return None
+    return Excerpt("the headers", f"{name}: ", shorten(value, LONGEST_VALUE), "")
 
 
 def _outline(exchange: Exchange) -> Excerpt | None:
@@ -46,7 +48,9 @@ def _outline(exchange: Exchange) -> Excerpt | None:
     names += [f"{each.sender}: {each.get('type') or 'a message'}" for each in exchange.messages]
     runs = [(name, len(list(same))) for name, same in groupby(names)]
     lines = _lines([name if count == 1 else f"{name} ({count} times)" for name, count in runs])
-    return Excerpt("the order of its parts", shorten(lines, LONGEST_VALUE), "", "") if runs else None
+    if not runs:
+        return None
+    return Excerpt("the order of its parts", shorten(lines, LONGEST_VALUE), "", "")
 
 
 def _in_json(finding: Finding, exchange: Exchange) -> Excerpt | None:
@@ -63,7 +67,9 @@ def _in_json(finding: Finding, exchange: Exchange) -> Excerpt | None:
         return _cut(*meant[0][:3], ABSENT) if meant else None
     if len(present) > 1:
         present = [each for each in present if _quotes(finding.actual, each[3])]
-    return _cut(*present[0][:3], _text(present[0][3])) if present else None
+    if not present:
+        return None
+    return _cut(*present[0][:3], _text(present[0][3]))
 
 
 def _candidates(exchange: Exchange, field: str) -> Iterator[tuple[str, Json, str]]:
@@ -80,26 +86,35 @@ def _candidates(exchange: Exchange, field: str) -> Iterator[tuple[str, Json, str
             yield place, document, named[3] or ""
 
 
+def _first_key(value: Json, path: str) -> str | int | None:
+    """The key or the index in the value that a dotted path begins with."""
+    first = path.partition(".")[0]
+    if isinstance(value, dict):
+        if first in value:
+            return first
+        return next((key for key in value if f"{path}.".startswith(f"{key}.")), None)  # it may hold a dot
+    is_index = isinstance(value, list) and re.fullmatch(r"-?[0-9]{1,9}", first)
+    if is_index and -len(value) <= int(first) < len(value):
+        return int(first)
+    return None
+
+
 def _follow(value: Json, path: str) -> tuple[Keys, Json, str]:
     """The keys as far as they lead, the value there, and the rest of the path."""
     keys: Keys = []
     while path:
         first = path.partition(".")[0]
-        if isinstance(value, dict):  # a key may hold a dot
-            fitting = (key for key in value if f"{path}.".startswith(f"{key}."))
-            key = first if first in value else next(fitting, None)
-        else:
-            indexed = isinstance(value, list) and re.fullmatch(r"-?[0-9]{1,9}", first)
-            key = int(first) if indexed and -len(value) <= int(first) < len(value) else None
+        key = _first_key(value, path)
         if key is None:
             break
         keys.append(key)
-        value, path = value[key], path[len(key if isinstance(key, str) else first) + 1 :]
+        value = value[key]
+        path = path[len(key if isinstance(key, str) else first) + 1 :]
     return keys, value, path
 
 
 def _quotes(actual: str, value: Json) -> bool:
-    return re.search(rf"(?<![\w.-]){re.escape(spell(value))}(?!\w|\.\d)", actual) is not None
+    return re.search(rf"(?<![\w.-]){re.escape(short_json(value))}(?!\w|\.\d)", actual) is not None
 
 
 def _cut(place: str, document: Json, keys: Keys, shown: str) -> Excerpt:
@@ -109,19 +124,19 @@ def _cut(place: str, document: Json, keys: Keys, shown: str) -> Excerpt:
     for key in keys[:-1]:
         holder = holder[key]
     holder[keys[-1]] = stand_in = uuid4().hex
-    before, _, after = pretty(document).decode().rstrip().partition(f'"{stand_in}"')
+    before, _, after = pretty_json(document).decode().rstrip().partition(f'"{stand_in}"')
     above, below = before.split("\n"), after.split("\n")
+    most = LINES_AROUND + 1  # with the value's own line
+    if len(above) > most:
+        above = ["...", *above[-most:]]
+    if len(below) > most:
+        below = [*below[:most], "..."]
     indent = "\n" + "  " * len(keys)
-    return Excerpt(
-        place,
-        _lines(["..."] * (len(above) > LINES_AROUND + 1) + above[-LINES_AROUND - 1 :]),
-        shown.replace("\n", indent),
-        _lines(below[: LINES_AROUND + 1] + ["..."] * (len(below) > LINES_AROUND + 1)),
-    )
+    return Excerpt(place, _lines(above), shown.replace("\n", indent), _lines(below))
 
 
 def _text(value: Json) -> str:
-    return shorten(pretty(value).decode().rstrip(), LONGEST_VALUE)
+    return shorten(pretty_json(value).decode().rstrip(), LONGEST_VALUE)
 
 
 def _lines(lines: list[str]) -> str:

@@ -14,21 +14,35 @@ from markupsafe import Markup
 
 from troth._errors import printable
 from troth._json import shorten
-from troth._reporting.conclusion import advice, conclude, counts, plural, reason
-from troth._reporting.report import PromiseReport, Report, RunReport
+from troth._reporting.conclusion import conclude
+from troth._reporting.remedies import advice
+from troth._reporting.report import OperationReport, PromiseReport, Report, RunReport
 from troth._reporting.timeline import duration, timeline
-from troth._reporting.wording import STALE, allowance, subject, traffic
+from troth._reporting.wording import (
+    REACHES,
+    STALE,
+    acceptance,
+    allowance,
+    counts,
+    operation_counts,
+    plural,
+    reason,
+    staleness,
+    subject,
+    traffic,
+    unreached,
+)
 from troth.spec._loader.grammar import METHODS
 from troth.spec._schema import pointers
 
-MOST_URGENT = 8  # named beside the result
+MAX_URGENT = 8  # named beside the result
 # In the order of urgency: what each standing is called, and what that means.
 STANDINGS = {
     "broken": ("Broken", "At least one exchange contradicts it. The evidence is shown with it."),
     "stale": ("Now holds", STALE),
     "error": ("Not judged", "troth itself failed here. That says nothing about the server."),
     "known": ("Known failure", "Broken, and accepted for now with a reason. It does not fail the run."),
-    "not_exercised": ("Not exercised", "Nothing in the traffic put it to the test. This is not a pass."),
+    "not_exercised": ("Not exercised", "The traffic gave no verdict on it. This is not a pass."),
     "held": ("Held", "It was put to the test, and nothing contradicted it. Each such case is a witness."),
 }
 
@@ -52,7 +66,9 @@ def write_page(report: Report) -> bytes:
             tally={standing: found[standing] for standing in STANDINGS if found[standing]},
             standings=STANDINGS,
             urgent=report.having("broken") + report.having("stale", "error"),
-            most_urgent=MOST_URGENT,
+            most_urgent=MAX_URGENT,
+            kind=" and ".join(dict.fromkeys(map(_kind, report.runs))) or "Contract report",
+            reaches=REACHES,
         )
         .encode()
     )
@@ -63,9 +79,11 @@ def _template() -> Template:
     environment = Environment(
         autoescape=True, finalize=_visible, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    shared = (allowance, counts, duration, plural, reason, shorten, subject, timeline, traffic)
-    own = (_day, _indented, _prose, _source, _statuses, _topics)
-    environment.filters.update({each.__name__.lstrip("_"): each for each in (*shared, *own)})
+    of_runs = (allowance, operation_counts, subject, traffic, unreached, _statuses, _unreached_first)
+    of_promises = (acceptance, counts, reason, staleness, timeline, _source, _topics)
+    of_values = (duration, plural, prose, shorten, _day, _indented)
+    for function in (*of_runs, *of_promises, *of_values):
+        environment.filters[function.__name__.lstrip("_")] = function
     return environment.from_string(_asset("page.html.jinja"))
 
 
@@ -79,10 +97,12 @@ def _digest(text: str) -> str:
 
 def _visible(value: object) -> object:
     """Characters that would hide or reorder text are spelled out."""
-    return "\n".join(map(printable, re.split("\r?\n", value))) if type(value) is str else value
+    if type(value) is not str:
+        return value
+    return "\n".join(map(printable, re.split("\r?\n", value)))
 
 
-def _prose(sentence: str) -> Markup:
+def prose(sentence: str) -> Markup:
     parts = re.split("`([^`]+)`", printable(sentence))
     code = Markup("<code>{}</code>")
     return Markup().join(code.format(part) if index % 2 else part for index, part in enumerate(parts))
@@ -100,6 +120,14 @@ def _source(cite: str) -> str:
     elif keys[0] == "components" and len(keys) > 2:
         keys = keys[2:]
     return " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} ".join(key for key in keys if key != "properties")
+
+
+def _kind(run: RunReport) -> str:
+    if run.mode == "audit" or run.recordings:
+        return "Audit of a recording"
+    if run.mode == "proxy":
+        return "Traffic seen by a proxy"
+    return "Live check" if run.url else "Check of a mock"
 
 
 def _day(moment: str) -> str:
@@ -120,6 +148,10 @@ def _topics(promises: list[PromiseReport]) -> list[tuple[str, list[PromiseReport
     for promise in sorted(promises, key=lambda each: each.standing != "broken"):
         topics[promise.topic].append(promise)
     return list(topics.items())
+
+
+def _unreached_first(run: RunReport) -> list[OperationReport]:
+    return sorted(run.operations, key=lambda operation: operation.reach == "succeeded")
 
 
 def _statuses(run: RunReport) -> list[str]:

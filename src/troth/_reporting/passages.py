@@ -30,10 +30,10 @@ class Document(Protocol):
         """All that it describes, as `METHOD /path`, or those that a citation is about."""
 
 
-def read_document(location: str) -> Document:
+def read_document(location: str, root: Path | None = None) -> Document:
     if location.lower().endswith((".md", ".markdown")) and not is_url(location):
         return Page(read_text(Path(location)))
-    return OpenApi(read_as_written(location))
+    return OpenApi(read_as_written(location, root))
 
 
 def hash_of(document: Document, cite: str) -> str | None:
@@ -66,7 +66,9 @@ class OpenApi:
                 item = self._resolved(self._document["paths"][path])
             except LookupError:
                 continue
-            for method, keys, _ in operations_of(item) if isinstance(item, dict) else ():
+            if not isinstance(item, dict):
+                continue
+            for method, keys, _ in operations_of(item):
                 place = ["paths", path, *keys]
                 if not cite or cited[: len(place)] == place or cited == place[:2]:
                     found.add(f"{method} {path}")
@@ -126,4 +128,6 @@ def _plain(value: Json) -> Json:
         return [_plain(inner) for inner in value]
     if isinstance(value, str):
         return " ".join(unicodedata.normalize("NFC", value).translate(_TYPEWRITER).split())
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import msgspec
 
-from troth._json import Json, pretty
+from troth._json import Json, pretty_json
 from troth._reporting.report import FORMAT, Report
 
-PUBLISHED = Path(__file__).with_name("report.schema.json")
+PUBLISHED = Path(__file__).parents[1] / "report.schema.json"
 
 
 def report_schema() -> Json:
@@ -17,4 +17,4 @@ def report_schema() -> Json:
 
 
 if __name__ == "__main__":
-    PUBLISHED.write_bytes(pretty(report_schema()))
+    PUBLISHED.write_bytes(pretty_json(report_schema()))

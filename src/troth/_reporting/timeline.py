@@ -9,10 +9,12 @@ from troth._reporting.report import Breach, Evidence
 
 THINNEST = 0.8  # of a bar, in percent
 
+BarRole = Literal["culprit", "evidence", "context"]
+
 
 class Bar(NamedTuple):
     entry: Evidence
-    role: Literal["culprit", "evidence", "context"]
+    role: BarRole
     left: float  # in percent, as are the next two
     width: float
     ticks: list[float]  # a socket's messages
@@ -22,6 +24,12 @@ class Bar(NamedTuple):
     def label(self) -> str:
         """The start of a UUID is enough to tell it from the others."""
         return re.sub(r"([0-9a-f]{8})-[0-9a-f-]{27}", "\\1\N{HORIZONTAL ELLIPSIS}", self.entry.summary)
+
+
+def _role(entry: Evidence, breach: Breach) -> BarRole:
+    if entry in breach.context:
+        return "context"
+    return "culprit" if entry is breach.evidence[0] else "evidence"
 
 
 def timeline(breach: Breach) -> list[Bar]:
@@ -35,11 +43,7 @@ def timeline(breach: Breach) -> list[Bar]:
     return [
         Bar(
             entry,
-            "context"
-            if entry in breach.context
-            else "culprit"
-            if entry is breach.evidence[0]
-            else "evidence",
+            _role(entry, breach),
             place[entry.started],
             round(max(place[entry.ended] - place[entry.started], THINNEST), 2),
             [place[message.at] for message in entry.messages],
@@ -53,7 +57,9 @@ def duration(seconds: float) -> str:
     for unit, size in {"d": 86400, "h": 3600, "min": 60}.items():
         if seconds >= 2 * size:
             return f"{seconds / size:,.1f} {unit}"
-    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
+    if seconds >= 1:
+        return f"{seconds:.1f} s"
+    return f"{seconds * 1000:.0f} ms"
 
 
 def _moments(entry: Evidence) -> list[float]:

@@ -1,20 +1,45 @@
 """Words that several outputs share."""
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from troth._json import shorten
-from troth._reporting.conclusion import plural
-from troth._reporting.report import Breach, Evidence, PromiseReport, RunReport
+from troth._reporting.coverage import describe_gaps
+from troth._reporting.report import Breach, Evidence, OperationReport, PromiseReport, Reach, RunReport
 
-MOST_CAUSES = 5
+MAX_CAUSES = 5
+LONGEST_CURL = 2000
 STALE = "It is listed as a known failure, and now holds. Remove it from the list."
+REACHES: dict[Reach, str] = {
+    "succeeded": "succeeded",
+    "refused": "only refused",
+    "withheld": "withheld",
+    "excluded": "excluded",
+    "untried": "not tried",
+}
+
+_INCLUDE = re.compile(r"\(--include [^)]*\)")
+
+Line = tuple[str, str]  # a label and a text
+
+
+def plural(count: int, noun: str) -> str:
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}{'es' if noun.endswith('s') else 's'}"
+
+
+# A run.
 
 
 def subject(run: RunReport) -> str:
     """What was checked."""
-    if run.mode == "check":
-        return run.url or "troth's own mock"
-    return f"{'a recording of' if run.mode == 'audit' else 'traffic to'} {run.url or 'the mock'}"
+    if run.mode == "audit" or run.recordings:
+        return f"a recording of {run.url or 'the mock'}"
+    if run.mode == "proxy":
+        return f"traffic to {run.url or 'the mock'}"
+    return run.url or "troth's own mock"
 
 
 def allowance(run: RunReport) -> str:
@@ -38,33 +63,100 @@ def traffic(run: RunReport) -> str:
     return f"{plural(run.exchanges, 'request')} reached {coverage} in {run.seconds:.1f} s"
 
 
-def explain(promise: PromiseReport) -> Iterator[tuple[str, str]]:
-    """A broken promise as pairs of a label and a text."""
+# Operations.
+
+
+def operation_counts(runs: Iterable[RunReport]) -> str:
+    found = Counter(operation.reach for run in runs for operation in run.operations)
+    shown = [reach for reach in REACHES if reach != "untried" or found[reach]]
+    parts = ", ".join(f"{found[reach]:,} {REACHES[reach]}" for reach in shown)
+    return f"{plural(found.total(), 'operation')}: {parts}"
+
+
+def unreached(runs: Iterable[RunReport]) -> list[tuple[str, list[OperationReport]]]:
+    """The operations that never succeeded, by their reason, with the most common first."""
+    groups: dict[str, list[OperationReport]] = {}
+    for operation in (each for run in runs for each in run.operations if each.reach != "succeeded"):
+        why = _INCLUDE.sub("(--include OPERATION)", operation.reason)
+        title = ": ".join(filter(None, [REACHES[operation.reach], why]))
+        groups.setdefault(title, []).append(operation)
+    return sorted(groups.items(), key=lambda item: -len(item[1]))
+
+
+def route(operation: OperationReport) -> str:
+    return f"{operation.method} {operation.path}"
+
+
+# Promises.
+
+
+def counts(promises: list[PromiseReport]) -> str:
+    found = Counter(promise.verdict for promise in promises)
+    known = sum(promise.verdict == "broken" and bool(promise.known) for promise in promises)
+    broken = f"{found['broken']} broken" + (f" ({known} known)" if known else "")
+    usual = f"{found['held']} held, {broken}, {found['not_exercised']} not exercised"
+    return usual + (f", {found['error']} in error" if found["error"] else "")
+
+
+def reason(promise: PromiseReport) -> str:
+    """Why a promise was not exercised."""
+    why = describe_gaps(promise.missing)
+    if not promise.blocked_by:
+        return why
+    return f"{why}; blocked by the broken {' and '.join(promise.blocked_by)}"
+
+
+def acceptance(promise: PromiseReport) -> str:
+    """A known failure's reason. One that accepts the whole promise says how much that is."""
+    if not (promise.known_whole and promise.breaches):
+        return promise.known
+    causes = plural(len({breach.cause for breach in promise.breaches}), "cause")
+    operations = {name for breach in promise.breaches for name in breach.operations}
+    where = f" on {plural(len(operations), 'operation')}" if operations else ""
+    return f"{promise.known} (this entry covers {causes}{where}, and any new one)"
+
+
+def staleness(promise: PromiseReport) -> str:
+    if not promise.stale:
+        return STALE
+    return f"These known failures no longer show. Remove them from the list: {'; '.join(promise.stale)}."
+
+
+def explain(promise: PromiseReport, breaches: Sequence[Breach] = ()) -> Iterator[Line]:
+    """A broken promise in full, or with some of its `breaches` only."""
+    breaches = breaches or promise.new_breaches or promise.breaches
     yield "promise", promise.sentence
     yield "source", ", ".join(promise.cites)
-    for breach in promise.breaches[:MOST_CAUSES]:
+    for breach in breaches[:MAX_CAUSES]:
         yield from _breach(breach)
-    if more := promise.breaches[MOST_CAUSES:]:
-        yield "and", f"{plural(len(more), 'more cause')}, in the reports"
+    if more := breaches[MAX_CAUSES:]:
+        names = shorten("; ".join(each.cause for each in more), 300)
+        yield "and", f"{plural(len(more), 'more cause')}, in report.html: {names}"
     if promise.reproduce:
         yield "reproduce", promise.reproduce
 
 
-def _breach(breach: Breach) -> Iterator[tuple[str, str]]:
+def as_text(lines: Iterable[Line]) -> list[str]:
+    return [f"{label:>9}  {text}" for label, text in lines]
+
+
+def _breach(breach: Breach) -> Iterator[Line]:
     yield "expected", breach.expected
     yield "actual", breach.actual
-    if breach.count > 1:
-        yield (
-            "seen",
-            f"{breach.count} times, on {shorten(', '.join(breach.operations) or 'no operation', 160)}",
-        )
+    seen = f"{breach.count:,} times" if breach.count > 1 else "once"
+    where = f", on {shorten(', '.join(breach.operations), 160)}" if breach.operations else ""
+    yield "cause", f"{breach.cause} (seen {seen}{where})"
     for entry in sorted(breach.evidence, key=lambda each: each.started):
         yield from _entry(entry, entry is breach.evidence[0])
+    if breach.curl:
+        yield "curl", breach.curl if len(breach.curl) <= LONGEST_CURL else "too long to show; see report.html"
 
 
-def _entry(entry: Evidence, culprit: bool) -> Iterator[tuple[str, str]]:
-    yield f"#{entry.number}", entry.summary + (f"  (as {entry.caller})" if entry.caller else "")
+def _entry(entry: Evidence, is_culprit: bool) -> Iterator[Line]:
+    yield f"#{entry.number}", entry.summary + (f"  ({entry.sender})" if entry.sender else "")
+    yield from (("", f"> {fact}") for fact in entry.request_facts)
     if entry.request_body:
         yield "", "> " + shorten(" ".join(entry.request_body.split()), 160)
-    if entry.body and (culprit or entry.staging):
+    yield from (("", f"< {fact}") for fact in entry.reply_facts)
+    if entry.body and (is_culprit or entry.staging):
         yield "", "< " + shorten(" ".join(entry.body.split()), 240)

@@ -1,11 +1,21 @@
 import pytest
 
 from support.reports import report
-from troth._reporting.conclusion import advice, conclude, counts, reason
-from troth.history._record import Gap
+from troth._reporting.conclusion import conclude
+from troth._reporting.remedies import advice
+from troth._reporting.wording import counts, reason
+from troth.history._record import SkipReason
 
 LISTED = {"kiln/name-kept": "Ticket 1"}
 WITH_BUG = ["name-kept", "miscounted"]
+
+
+def concluded(**options):
+    """As if the promises that were judged were all, and each operation had succeeded."""
+    made = report(**options)
+    made.runs[0].deselected = 0
+    made.runs[0].operations = made.runs[0].reaching("succeeded")
+    return conclude(made)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +55,7 @@ WITH_BUG = ["name-kept", "miscounted"]
     ],
 )
 def test_what_a_report_comes_to(options, status, sentence):
-    assert conclude(report(**options)) == (status, sentence)
+    assert concluded(**options) == (status, sentence)
 
 
 def test_counts_name_known_failures_and_errors_only_where_there_are_some():
@@ -54,8 +64,11 @@ def test_counts_name_known_failures_and_errors_only_where_there_are_some():
     assert counts(troubled.promises) == "0 held, 1 broken (1 known), 0 not exercised, 1 in error"
 
 
-SPEND, DIAL = Gap("leave to spend", "--allow", "spend"), Gap("leave to dial", "--allow", "dial")
-HOOK, KEY = Gap("the clock", "--control", "URL"), Gap("a second key", "TROTH_OTHER_KEY")
+SPEND, DIAL = (
+    SkipReason("permission to spend", "--allow", "spend"),
+    SkipReason("permission to dial", "--allow", "dial"),
+)
+HOOK, KEY = SkipReason("the clock", "--control", "URL"), SkipReason("a second key", "TROTH_OTHER_KEY")
 
 
 def lacking(*gaps):
@@ -74,7 +87,7 @@ def lacking(*gaps):
         ([[DIAL]], "--allow write,dial would exercise up to 1 more."),
         ([[KEY], [KEY], [SPEND]], "TROTH_OTHER_KEY would exercise up to 2 more."),
         ([[HOOK, KEY], [HOOK, SPEND]], "2 of the rest need --control URL, among other things."),
-        ([[Gap("it never came about")]], ""),
+        ([[SkipReason("it never came about")]], ""),
     ],
 )
 def test_the_advice_is_the_option_that_helps_most(gaps, hint):
@@ -82,9 +95,9 @@ def test_the_advice_is_the_option_that_helps_most(gaps, hint):
 
 
 def test_the_reason_joins_all_that_is_missing():
-    [promise] = lacking([HOOK, SPEND, DIAL, Gap("a 429 outlasted the run")]).promises
+    [promise] = lacking([HOOK, SPEND, DIAL, SkipReason("a 429 outlasted the run")]).promises
 
     assert reason(promise) == (
-        "needs leave to spend and dial (--allow spend,dial), the clock from a staging hook (--control URL); "
-        "a 429 outlasted the run"
+        "needs permission to spend and dial (--allow spend,dial), "
+        "the clock from a control API (--control URL); a 429 outlasted the run"
     )

@@ -12,9 +12,9 @@ from support.reports import HOSTILE, checked, hostile_report, report
 from troth._errors import TrothError, printable
 from troth._reporting.files import write_reports
 from troth._reporting.junit import write_junit
-from troth._reporting.summary import MOST_BYTES, write_summary
+from troth._reporting.summary import MAX_BYTES, write_summary
 from troth._reporting.terminal import Terminal
-from troth.history._record import Gap
+from troth.history._record import SkipReason
 
 EVERYTHING = ["starts-loading", "name-kept", "empty-wallet", "miscounted"]
 BOTH_LISTED = {"kiln/name-kept": "Ticket 1", "kiln/starts-loading": "Ticket 2"}
@@ -32,13 +32,15 @@ def test_the_terminal_gives_each_verdict_then_the_evidence_then_the_result(capsy
 
     assert lines[0] == "kiln (Kiln), https://kiln.test, allowed to read, write, seed 3"
     assert "held kiln/starts-loading 1 witness" in lines
-    assert "not exercised: needs leave to spend (--allow spend)" in lines
-    assert lines[lines.index("BROKEN kiln/name-kept") + 1 :][:6] == [
+    assert "not exercised: needs permission to spend (--allow spend)" in lines
+    assert lines[lines.index("BROKEN kiln/name-kept") + 1 :][:8] == [
         "promise A firing keeps its name.",
         "source #/paths/~1firings~1{id}/get",
         'expected name = "Bowl"',
         'actual name = "Cup"',
+        "cause name (seen once, on look)",
         "#1 POST /firings -> 201",
+        "> no body",
         "#3 GET /firings/f1 -> 200",
     ]
     assert lines[-2:] == ["--allow write,spend would exercise up to 1 more.", "Failed: 1 promise broken."]
@@ -70,14 +72,14 @@ def test_a_terminal_that_lacks_a_character_gets_it_spelled_out(monkeypatch):
 
 def cases(made):
     root = ElementTree.fromstring(write_junit(made))
-    return root, {case.get("name"): next(iter(case), None) for case in root.iter("testcase")}
+    return root, {case.get("name"): next(iter(case), None) for case in root[0].iter("testcase")}
 
 
 def test_junit_has_a_case_for_each_promise():
     root, found = cases(report(name="Cup", only=EVERYTHING))
 
     assert [getattr(each, "tag", None) for each in found.values()] == [None, "failure", "skipped", "error"]
-    assert [root.get(name) for name in ("tests", "failures", "skipped", "errors")] == ["4", "1", "1", "1"]
+    assert [root[0].get(name) for name in ("tests", "failures", "skipped", "errors")] == ["4", "1", "1", "1"]
     assert 'name = "Cup"' in found["kiln/name-kept"].text
     assert "ZeroDivisionError" in found["kiln/miscounted"].text
 
@@ -86,7 +88,34 @@ def test_junit_fails_just_what_fails_the_run():
     _, found = cases(report(name="Cup", known=BOTH_LISTED, require=["empty-wallet"]))
 
     assert [each.tag for each in found.values()] == ["failure", "skipped", "error"]
-    assert found["kiln/name-kept"].get("message") == "Known failure: Ticket 1"
+    assert found["kiln/name-kept"].get("message") == (
+        "Known failure: Ticket 1 (this entry covers 1 cause on 1 operation, and any new one)"
+    )
+
+
+def test_junit_can_be_read_by_operation():
+    root = ElementTree.fromstring(write_junit(report(name="Cup")))
+    found = {case.get("name"): next(iter(case), None) for case in root[1]}
+
+    assert found["POST /firings (fire)"] is None
+    assert found["GET /firings/{id} (look)"].get("message") == "Breaks kiln/name-kept"
+    assert {each.tag for name, each in found.items() if "/whoami" in name} == {"skipped"}
+
+
+def test_junit_uses_only_the_attributes_that_jenkins_accepts():
+    counts = {"name", "tests", "failures", "errors"}
+    allowed = {"testsuites": counts | {"time"}, "testsuite": counts | {"time", "timestamp", "skipped"}}
+    allowed |= {"testcase": {"name", "classname"}, "system-out": set()}
+
+    for element in ElementTree.fromstring(write_junit(report(name="Cup", only=EVERYTHING))).iter():
+        assert set(element.attrib) <= allowed.get(element.tag, {"message"})
+        assert element.tag != "testsuite" or counts <= set(element.attrib)
+
+
+def test_junit_is_not_green_when_there_is_no_result():
+    root = ElementTree.fromstring(write_junit(report(interrupted=True)))
+
+    assert root.find(".//error").get("message") == "No result: the run was interrupted."
 
 
 def test_hostile_text_stays_text_in_junit():
@@ -105,9 +134,9 @@ def test_the_summary_has_the_result_and_what_to_do():
         in text
     )
     assert (
-        "### Known failures\n\n- `kiln/name-kept`: A firing keeps its name.\n  - Reason: `Ticket 1`" in text
+        "### Known failures\n\n- `kiln/name-kept`: A firing keeps its name.\n  - Reason: `Ticket 1 (" in text
     )
-    assert "- 1 promise: `needs leave to spend (--allow spend)`" in text
+    assert "- 1 promise: `needs permission to spend (--allow spend)`" in text
 
 
 def test_hostile_text_stays_text_in_the_summary():
@@ -118,7 +147,11 @@ def test_hostile_text_stays_text_in_the_summary():
         return blocks, [token for block in blocks for token in block.children or ()]
 
     tame = report(name="Cup", state="hot", known={"kiln/starts-loading": "Ticket 1"})
-    tame.promises[1].reproduce, tame.promises[2].missing = "troth check", [Gap("not seen")]
+    tame.runs[0].flaws, tame.runs[0].operations[-1].reason = ["a flaw"], "a reason"
+    tame.promises[1].breaches[0].curl = "curl"
+    for promise in tame.promises:
+        promise.unjudged = ["a reply"]
+    tame.promises[1].reproduce, tame.promises[2].missing = "troth check", [SkipReason("not seen")]
     blocks, inline = parsed(hostile_report())
 
     assert [each.type for each in blocks] == [each.type for each in parsed(tame)[0]]
@@ -134,7 +167,7 @@ def test_the_summary_fits_a_comment_and_keeps_the_result():
 
     text = write_summary(made)
 
-    assert MOST_BYTES - 3000 < len(text) <= MOST_BYTES
+    assert MAX_BYTES - 3000 < len(text) <= MAX_BYTES
     assert b"Failed: 500 promises broken." in text
     assert text.decode().endswith("`\n\nThe rest is in `report.html`.\n")
 

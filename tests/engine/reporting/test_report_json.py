@@ -7,8 +7,8 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from support.reports import hostile_report, report
-from troth._json import pretty
-from troth._reporting.comparing import read_report
+from troth._json import pretty_json
+from troth._reporting.diff import read_report
 from troth._reporting.page import write_page
 from troth._reporting.schema import PUBLISHED, report_schema
 
@@ -26,7 +26,7 @@ def test_the_published_schema_is_that_of_the_code():
 def test_reports_satisfy_the_schema_and_a_wrong_one_does_not():
     validator = Draft202012Validator(SCHEMA)
     for made in (report(only=["miscounted", "name-kept"]), hostile_report()):
-        validator.validate(written := json.loads(pretty(made)))
+        validator.validate(written := json.loads(pretty_json(made)))
 
     written["promises"][0]["verdict"] = "fine"
     assert not validator.is_valid(written)
@@ -37,6 +37,7 @@ def test_a_stored_report_of_format_1_still_opens():
     stored = read_report(FORMAT_1)
 
     assert [each.standing for each in stored.promises] == ["stale", "broken", "not_exercised"]
+    assert [each.id for each in stored.runs[0].reaching("succeeded")] == ["fire", "look"]
     assert b"<mark>&#34;Cup&#34;</mark>" in write_page(stored)
 
 
@@ -44,7 +45,7 @@ def test_a_stored_report_of_format_1_still_opens():
 def diff(command):
     def run(old, new):
         for name, content in {"old.json": old, "new.json": new}.items():
-            Path(name).write_bytes(content if isinstance(content, bytes) else pretty(content))
+            Path(name).write_bytes(content if isinstance(content, bytes) else pretty_json(content))
         status, output = command("diff", "old.json", "new.json")
         return status, [" ".join(line.split()) for line in output.splitlines() if line]
 
@@ -56,9 +57,10 @@ def test_diff_names_what_broke_and_what_was_fixed(diff):
         1,
         [
             "Newly broken",
-            'kiln/name-kept expected name = "Bowl", found name = "Cup" (known failure: Ticket 1)',
+            'kiln/name-kept name on look: expected name = "Bowl", found name = "Cup" '
+            "(known failure: Ticket 1)",
             "Fixed",
-            "kiln/starts-loading 1 witness",
+            "kiln/starts-loading state on fire",
             "1 newly broken, 1 fixed, 0 no longer exercised, 0 still broken.",
         ],
     )
@@ -73,7 +75,7 @@ def test_a_broken_promise_that_is_no_longer_judged_is_not_fixed(diff):
         [
             "No longer exercised",
             "kiln/name-kept not in the new report",
-            "kiln/empty-wallet needs leave to spend (--allow spend)",
+            "kiln/empty-wallet needs permission to spend (--allow spend)",
             "0 newly broken, 0 fixed, 2 no longer exercised, 0 still broken.",
         ],
     )
@@ -85,6 +87,15 @@ def test_only_a_new_breach_fails_the_diff(diff):
         ["0 newly broken, 0 fixed, 0 no longer exercised, 1 still broken."],
     )
     assert diff(report(only=["starts-loading"]), report(name="Cup"))[0] == 1
+
+
+def test_causes_that_an_older_troth_named_are_compared_by_operation(diff):
+    new = report(name="Cup")
+    new.promises[1].breaches[0].cause = "named otherwise"
+    assert diff(FORMAT_1.read_bytes(), new)[0] == 0
+
+    new.promises[1].breaches[0].operations.append("fire")
+    assert diff(FORMAT_1.read_bytes(), new)[0] == 1
 
 
 def test_diff_takes_folders_and_files_as_people_save_them(command):
@@ -105,7 +116,7 @@ def test_hostile_text_stays_text_in_a_diff(diff):
     assert all(line.isprintable() for line in lines)
 
 
-GOOD = pretty(report())
+GOOD = pretty_json(report())
 
 
 @pytest.mark.parametrize(

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import hashlib
 import importlib
+import os
 import re
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from troth._errors import TrothError, unknown
-from troth.spec import Spec, load_document
+from troth._errors import TrothError, unknown_name
+from troth.spec import Access, Json, Spec, load_document
 from troth.spec._loader.load import ERRATA
-from troth.spec._loader.sources import is_url
+from troth.spec._loader.sources import Location, is_url
 
 if TYPE_CHECKING:
     from troth.checking import Contract
@@ -37,16 +38,21 @@ class Api:
     location: str  # of its document
     overlays: tuple[Path, ...] = ()
     package: str = field(default="", compare=False)  # where its Python is, if it has any
+    root: Path | None = None  # a further folder that references may reach
+    access: Access | None = field(default=None, compare=False)
+    document: Mapping[str, Json] | None = field(default=None, repr=False)  # given in place of a location
+    project: Path | None = field(default=None, compare=False)  # the user's folder that is its package
 
     @cached_property
     def spec(self) -> Spec:
-        return load_document(self.location, self.overlays)
+        location = self.location if self.document is None else self.document
+        return load_document(location, self.overlays, root=self.root, access=self.access)
 
     @cached_property
     def mock(self) -> Mock:
         own: Mock | None = self._own("mock")
         if own is None:
-            from troth.inferred import infer_mock
+            from troth.inferred._mock import infer_mock
 
             return infer_mock(self.spec)
         return own
@@ -61,10 +67,11 @@ class Api:
 
     @cached_property
     def contract(self) -> Contract:
+        from troth.checking._validation import validate_contract
         from troth.implied import ImpliedContract
 
         contract: Contract = self._own("contract") or ImpliedContract()
-        return contract.meet(self.spec)
+        return validate_contract(contract.bind(self.spec), self.spec)
 
     @cached_property
     def conduct(self) -> Conduct:
@@ -81,6 +88,10 @@ class Api:
         changed = copy(self.mock)
         changed.key, changed.empty = key or changed.key, empty or changed.empty
         return changed
+
+    def reloaded(self) -> Api:
+        """The same API, whose document will be read again."""
+        return replace(self)
 
     def with_mock(self, mock: Mock) -> Api:
         """The same API with another mock, such as one with a seeded defect."""
@@ -116,14 +127,28 @@ def project_apis(project: Path | None) -> dict[str, Api]:
     return {name: api for name, api in own.items() if api not in _built_in().values()}
 
 
-def find_api(name: str, project: Path | None = None, overlays: Sequence[Path] = ()) -> Api:
-    """`name` is an API's name, or the path or URL of a document."""
-    known = catalogue(project)
-    if api := known.get(name):
-        return Api(name, api.location, (*api.overlays, *overlays), api.package) if overlays else api
-    if is_url(name) or re.search(r"[./\\]", name) or (name and Path(name).exists()):
-        return Api(_name_of(name), name, tuple(overlays))
-    raise unknown("API", name, known)
+def find_api(
+    wanted: Location,
+    project: Path | None = None,
+    overlays: Sequence[Path] = (),
+    *,
+    name: str | None = None,
+    root: Path | None = None,
+    access: Access | None = None,
+) -> Api:
+    """The API with a name, or that of a bare document: a path, a URL or a dict. `name` renames a bare one."""
+    if isinstance(wanted, Mapping):
+        return Api(name or "api", "", tuple(overlays), root=root, document=wanted)
+    location = os.fspath(wanted)
+    if isinstance(wanted, str):
+        known = catalogue(project)
+        if api := known.get(wanted):
+            if overlays or root:
+                return replace(api, overlays=(*api.overlays, *overlays), root=root)
+            return api
+        if not (re.search(r"[./\\]", wanted) or (wanted and Path(wanted).exists())):
+            raise unknown_name("API", wanted, known)
+    return Api(name or _name_of(location), location, tuple(overlays), root=root, access=access)
 
 
 def _name_of(location: str) -> str:
@@ -136,13 +161,27 @@ def _built_in() -> dict[str, Api]:
     return _apis_under(Path(importlib.import_module("troth.specs").__path__[0]).resolve(), "troth")
 
 
+def with_own_contract(api: Api, project: Path) -> Api:
+    """A bare document's API with the contract that the project has under its name, if there is one."""
+    contracts = project.resolve() / "contracts"
+    if not ((contracts / f"{api.name}.py").is_file() or (contracts / api.name).is_dir()):
+        return api
+    return replace(api, package=package_of(project.resolve()), project=project.resolve())
+
+
 @cache
-def _in_project(project: Path) -> dict[str, Api]:
-    # A package name of its own keeps the project's `mocks` apart from any other module called that.
+def package_of(project: Path) -> str:
+    """A package name of its own keeps the project's `mocks` apart from any other module called that."""
     package = ModuleType("troth_project_" + hashlib.sha256(bytes(project)).hexdigest()[:8])
     package.__path__ = [str(project)]
     sys.modules[package.__name__] = package
-    return _apis_under(project / "specs", package.__name__)
+    return package.__name__
+
+
+@cache
+def _in_project(project: Path) -> dict[str, Api]:
+    apis = _apis_under(project / "specs", package_of(project))
+    return {name: replace(api, project=project) for name, api in apis.items()}
 
 
 def _apis_under(specs: Path, package: str) -> dict[str, Api]:

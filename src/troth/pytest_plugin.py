@@ -2,47 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pytest
 
 if TYPE_CHECKING:
-    from troth._xdist.rpc import Line
+    from troth._xdist.rpc import RpcChannel
     from troth._xdist.shared_result import Results
-    from troth.testing import Server, TestWorld
+    from troth.testing import Server, Troth
 
 T = TypeVar("T")
 
 _CHANNEL = "troth_results"
 _KNOWN: pytest.StashKey[dict[str, Any]] = pytest.StashKey()
-_LINE: pytest.StashKey[Line | None] = pytest.StashKey()
+_LINE: pytest.StashKey[RpcChannel | None] = pytest.StashKey()
 _RESULTS: pytest.StashKey[Results] = pytest.StashKey()
 
 
 @pytest.fixture(scope="session")
-def _troth_servers() -> Iterator[dict[str, Server]]:
-    servers: dict[str, Server] = {}
+def _troth_servers() -> Iterator[dict[Hashable, Server]]:
+    servers: dict[Hashable, Server] = {}
     yield servers
     for server in servers.values():
         server.close()
 
 
 @pytest.fixture
-def troth(
-    _troth_servers: dict[str, Server], pytestconfig: pytest.Config
-) -> Iterator[Callable[..., TestWorld]]:
+def troth(_troth_servers: dict[Hashable, Server], pytestconfig: pytest.Config) -> Iterator[Troth]:
     """`troth(API)` gives a fresh world of that API's mock, which ends with the test."""
-    from troth.testing import Server
+    from troth.testing import Troth
 
-    def world(api: str, **conditions: Any) -> TestWorld:
-        if api not in _troth_servers:
-            _troth_servers[api] = Server(api, project=pytestconfig.rootpath)
-        return worlds.enter_context(_troth_servers[api].world(**conditions))
-
-    with ExitStack() as worlds:
-        yield world
+    with Troth(_troth_servers, pytestconfig.rootpath) as opener:
+        yield opener
 
 
 def once(config: pytest.Config, name: str, work_out: Callable[[], T]) -> T | str:
@@ -75,10 +67,10 @@ def pytest_testnodedown(node: Any) -> None:
     node.config.stash[_RESULTS].lose(node.gateway.id)
 
 
-def _line_to_controller(config: pytest.Config) -> Line | None:
-    from troth._xdist.rpc import Line
+def _line_to_controller(config: pytest.Config) -> RpcChannel | None:
+    from troth._xdist.rpc import RpcChannel
 
     if _LINE not in config.stash:
         channel = getattr(config, "workerinput", {}).get(_CHANNEL)
-        config.stash[_LINE] = None if channel is None else Line(channel)
+        config.stash[_LINE] = None if channel is None else RpcChannel(channel)
     return config.stash[_LINE]

@@ -57,7 +57,8 @@ def test_a_broken_promise_is_explained_and_its_command_reproduces_it(project, ve
         assert words in done.stdout
     assert "\x1b" not in done.stdout
     assert KEY not in all_output(done, project / "reports")
-    assert (mended.lines.count("POST /sales"), verdicts()) == (2, {"till/sale-is-paid": "held"})
+    assert (mended.lines.count("POST /sales"), "held    till/sale-is-paid" in fixed.stdout) == (2, True)
+    assert verdicts() == {"till/sale-is-paid": "broken"}
 
 
 def test_a_dry_run_sends_and_writes_nothing(project):
@@ -67,7 +68,7 @@ def test_a_dry_run_sends_and_writes_nothing(project):
         )
 
     assert (done.returncode, server.lines, (project / "reports").exists()) == (0, [], False)
-    assert "skip scenario customer_0: leave to spend (--allow spend)" in done.stdout
+    assert "skip scenario customer_0: permission to spend (--allow spend)" in done.stdout
     assert "never call POST /sales" in done.stdout
 
 
@@ -154,7 +155,7 @@ def test_a_run_that_is_only_ever_turned_away_does_not_pass(tmp_path, key):
         done = run_troth("check", "till.json", "--url", server.url, cwd=tmp_path, TROTH_KEY=key)
 
     assert done.returncode == 2
-    assert "every request was turned away" in done.stdout
+    assert ("every request was turned away" if key else "no key was given") in done.stdout
     assert ("TROTH_KEY would exercise" in done.stdout) == (not key)
 
 
@@ -192,7 +193,7 @@ def test_no_part_of_a_secret_is_shown_wherever_it_was_given(tmp_path):
         done = run_troth("check", document, *options, cwd=tmp_path, TROTH_KEY=KEY)
 
     assert 'an array is not of type "object"' in done.stdout
-    assert "/till.json?...'" in done.stdout
+    assert "/till.json?$TROTH_DOCUMENT_QUERY" in done.stdout
     assert not any(part in all_output(done, tmp_path) for part in ("till-key", "0123456789"))
 
 

@@ -17,7 +17,7 @@ def seconds_of(stamp: float) -> float:
 def allow_for_clock(exchanges: list[Exchange], omits_queues: bool) -> None:
     timed = [each.ended - each.started for each in exchanges if each.ended > each.started]
     rounding = _grain(timed)
-    doubt = max(_grain([each.started for each in exchanges]), 0.001) + max(
+    uncertainty = max(_grain([each.started for each in exchanges]), 0.001) + max(
         rounding, _PHASES * min(rounding, 0.001)
     )
     for exchange in exchanges:
@@ -25,14 +25,17 @@ def allow_for_clock(exchanges: list[Exchange], omits_queues: bool) -> None:
     last = max((each.ended for each in exchanges), default=0)
     busy_until = 0.0
     for exchange in sorted(exchanges, key=lambda each: each.started):
-        seconds, more = exchange.ended - exchange.started, doubt
+        seconds = exchange.ended - exchange.started
+        more = uncertainty
         if seconds <= 0:  # it was not timed, and may have gone on to the end
             more += last - exchange.ended
         elif omits_queues and not (exchange.streamed or exchange.status == 101):
             # It may have waited for the requests before it, and for a preflight as slow as itself.
             waited = max(busy_until - exchange.started, 0)
             busy_until = exchange.ended + waited
-            more += waited + seconds * (exchange.request.headers.get("sec-fetch-site", "none")[-4:] == "site")
+            more += waited
+            if exchange.request.headers.get("sec-fetch-site") in ("same-site", "cross-site"):
+                more += seconds
         exchange.ended += more
         exchange.slack += more
 

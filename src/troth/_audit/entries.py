@@ -1,13 +1,16 @@
 """From the entries of another tool's HAR file to exchanges, with whatever is in doubt left unknown."""
 
-from pathlib import Path
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from troth._audit.archive import Archive, Content, Entry, Pair, Received, SocketMessage
 from troth._audit.bodies import received_body, sent_body, stream_of
 from troth._audit.clocks import allow_for_clock, seconds_of
+from troth._audit.left_out import LeftOut
 from troth._errors import TrothError
-from troth.history import Exchange, Message, moment
+from troth._json import shared
+from troth.history import Exchange, Message, parse_timestamp
+from troth.history._headers import fold_headers
 from troth.spec import Request
 from troth.spec._wire.replies import BODILESS
 
@@ -16,31 +19,38 @@ _SINGLE = ("content-type", "content-length")  # Firefox appends those of a form'
 _TEXT, _BINARY = 1, 2
 
 
-def exchanges_of(file: Path, archive: Archive) -> list[Exchange]:
-    """Those that reached a server. A request's path is still the whole path of its URL."""
-    exchanges, creator = [], archive.creator.name.lower()
-    for index, entry in enumerate(archive.entries):
+def exchanges_of(archive: Archive, left_out: LeftOut) -> list[Exchange]:
+    """Those that reached a server, each with its entry's number. A request's path is still its URL's."""
+    exchanges = []
+    for number, entry in archive.entries():
         if not entry.request.url.lower().startswith(("http://", "https://", "ws://", "wss://")):
+            left_out.note(number, "with a URL that is not an absolute HTTP one")
             continue
         try:
-            exchange = _exchange(entry, "firefox" in creator)
+            exchange = _exchange(entry, "firefox" in archive.creator)
         except ValueError as error:
-            raise TrothError(f"{file}: entry {index + 1}: {error}.") from None
-        if not _made_up_by_the_browser(entry, exchange):
+            raise TrothError(f"{archive.file}: entry {number}: {error}.") from None
+        if _made_up_by_the_browser(entry, exchange):
+            left_out.note(number, "of the browser's own making, such as a preflight or a cached reply")
+        else:
+            exchange.number = number
             exchanges.append(exchange)
-    allow_for_clock(exchanges, omits_queues="playwright" in creator)
+    allow_for_clock(exchanges, omits_queues="playwright" in archive.creator)
     return exchanges
 
 
 def headers_of(pairs: list[Pair] | None) -> dict[str, str]:
-    headers = {pair.name.lower(): pair.value or "" for pair in pairs or () if not pair.name.startswith(":")}
-    if pairs and len(headers) < len(pairs):
-        values: dict[str, list[str]] = {name: [] for name in headers}
-        for pair in pairs:
-            values.get(pair.name.lower(), []).append(pair.value or "")
-        for name, each in values.items():
-            headers[name] = each[0] if name in _SINGLE else ("; " if name == "cookie" else ", ").join(each)
-    return headers
+    """The entries of a long recording repeat most names and values, and so share them in memory."""
+    lines: list[tuple[str, str]] = []
+    for pair in pairs or ():
+        name = (pair.name or "").lower()
+        if not name or name[0] == ":" or (name in _SINGLE and name in dict(lines)):
+            continue
+        if isinstance(pair.value, str):
+            lines.append((name, shared(pair.value)))
+        else:
+            lines += [(name, value) for value in pair.values()]
+    return fold_headers(lines)
 
 
 def messages_of(noted: list[SocketMessage] | None) -> list[Message]:
@@ -62,14 +72,10 @@ def _size(message: SocketMessage) -> int:
 
 
 def _exchange(entry: Entry, firefox: bool) -> Exchange:
-    started, sent = moment(entry.started_date_time), entry.request
+    started, sent = parse_timestamp(entry.started_date_time), entry.request
     if started is None or not 0 <= started < 2**33:
         raise ValueError("startedDateTime is not a time such as 2030-01-31T12:00:00.000Z")
-    try:
-        url = urlsplit(sent.url)
-        _ = url.port
-    except ValueError:
-        raise ValueError("its URL cannot be read") from None
+    url, path, query = _split(sent.url)
     headers = headers_of(sent.headers)
     if sent.post_data and sent.post_data.mime_type:
         headers.setdefault("content-type", sent.post_data.mime_type)
@@ -78,8 +84,8 @@ def _exchange(entry: Entry, firefox: bool) -> Exchange:
         body = None
     seconds = max(entry.time or 0, 0) / 1000
     exchange = Exchange(
-        url=url._replace(netloc=url.netloc.rpartition("@")[2], fragment="").geturl(),
-        request=Request(sent.method.upper(), url.path or "/", url.query, headers, body or b""),
+        url=url,
+        request=Request(shared(sent.method.upper()), path, query, headers, body or b""),
         request_seen=body is not None and bool(sent.headers),
         started=started,
         ended=started + seconds,
@@ -88,6 +94,18 @@ def _exchange(entry: Entry, firefox: bool) -> Exchange:
     )
     _add_reply(exchange, entry, firefox)
     return exchange
+
+
+@lru_cache(maxsize=1024)
+def _split(url: str) -> tuple[str, str, str]:
+    """The URL without a login or a fragment, its path and its query."""
+    try:
+        parts = urlsplit(url)
+        _ = parts.port
+    except ValueError:
+        raise ValueError("its URL cannot be read") from None
+    plain = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="")
+    return plain.geturl(), parts.path or "/", parts.query
 
 
 def _add_reply(exchange: Exchange, entry: Entry, firefox: bool) -> None:

@@ -9,16 +9,15 @@ import msgspec
 from msgspec import Struct, field
 
 from troth._audit.clocks import allow_for_clock, seconds_of
-from troth._audit.files import without_surrogates
-from troth._errors import TrothError, unknown
-from troth._json import Json, encode
+from troth._errors import TrothError, unknown_name
+from troth._json import Json, encode_json, without_surrogates
 from troth.history import Exchange, Message
 from troth.spec import Operation, Request, Spec
+from troth.spec._routing import VARIABLE, route_of
 from troth.spec._wire.replies import MESSAGES
-from troth.spec.routing import VARIABLE, route_of
 
 
-class Line(Struct):
+class LogLine(Struct):
     at: float | str
     session: str | int
     sender: Literal["client", "server"] = field(name="from")
@@ -27,7 +26,7 @@ class Line(Struct):
     operation: str | None = None
 
 
-_decode = msgspec.json.Decoder(Line).decode
+_decode = msgspec.json.Decoder(LogLine, strict=False).decode
 
 
 def sockets_of(file: Path, data: bytes, spec: Spec, base_url: str) -> list[Exchange]:
@@ -41,7 +40,8 @@ def sockets_of(file: Path, data: bytes, spec: Spec, base_url: str) -> list[Excha
             continue
         try:
             line = _decode(text)
-            operation, at = _operation(line, operations), _time(line.at)
+            operation = _operation(line, operations)
+            at = _time(line.at)
             if (key := (operation.id, str(line.session))) not in sockets:
                 sockets[key] = _socket(operation, str(line.session), base_url, at)
             _add(sockets[key], line, at)
@@ -51,23 +51,27 @@ def sockets_of(file: Path, data: bytes, spec: Spec, base_url: str) -> list[Excha
     return list(sockets.values())
 
 
-def _operation(line: Line, operations: dict[str, Operation]) -> Operation:
+def _operation(line: LogLine, operations: dict[str, Operation]) -> Operation:
     if line.operation is None and len(operations) == 1:
         return next(iter(operations.values()))
     if line.operation is None:
         raise ValueError(f"`operation` must say which socket it is: {', '.join(operations)}")
     if line.operation not in operations:
-        raise unknown("socket operation", line.operation, operations)
+        raise unknown_name("socket operation", line.operation, operations)
     return operations[line.operation]
 
 
-def _time(at: float | str) -> float:
+def _zoned_time(text: str) -> float | None:
     try:
-        parsed = datetime.fromisoformat(at.upper()) if isinstance(at, str) else None
+        parsed = datetime.fromisoformat(text.upper())
     except ValueError:
-        parsed = datetime.min
-    seconds = seconds_of(float(at)) if parsed is None else parsed.timestamp() if parsed.tzinfo else -1
-    if not 0 <= seconds < 2**33:
+        return None
+    return parsed.timestamp() if parsed.tzinfo else None
+
+
+def _time(at: float | str) -> float:
+    seconds = _zoned_time(at) if isinstance(at, str) else seconds_of(float(at))
+    if seconds is None or not 0 <= seconds < 2**33:
         raise ValueError(
             "`at` must be seconds since 1970, or a time with a zone, as 2030-01-31T12:00:00.123Z"
         )
@@ -91,7 +95,7 @@ def _socket(operation: Operation, session: str, base_url: str, at: float) -> Exc
     )
 
 
-def _add(socket: Exchange, line: Line, at: float) -> None:
+def _add(socket: Exchange, line: LogLine, at: float) -> None:
     socket.ended = at = max(at, socket.ended)
     if line.close is not None:
         if not socket.closed_by:
@@ -99,5 +103,5 @@ def _add(socket: Exchange, line: Line, at: float) -> None:
     elif line.message is None:
         raise ValueError("a line needs a `message` or a `close`")
     else:
-        text = line.message if isinstance(line.message, str) else encode(line.message).decode()
+        text = line.message if isinstance(line.message, str) else encode_json(line.message).decode()
         socket.messages.append(Message(at, line.sender, text, len(text)))

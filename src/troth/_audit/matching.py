@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from troth._audit.left_out import LeftOut
 from troth._errors import TrothError
 from troth._gate.settings import origin_of
 from troth.history import Exchange
@@ -15,7 +16,7 @@ from troth.spec import Operation, Spec
 from troth.spec._wire.replies import MESSAGES
 
 _DEEPEST_BASE = 8  # segments
-_MOST_VOTERS = 2000
+_MAX_VOTERS = 2000
 
 
 @dataclass(frozen=True, order=True)
@@ -38,10 +39,11 @@ def find_base(file: Path, spec: Spec, exchanges: list[Exchange]) -> Base | None:
         by_origin[_origin(exchange.url)].append(exchange)
     seen: dict[Base, set[Operation]] = defaultdict(set)
     for origin, own in by_origin.items():
-        for exchange in own[:: len(own) // _MOST_VOTERS + 1]:
-            for prefix, operation in _readings(spec, exchange) if not _is_page(exchange) else ():
-                root = next(prefix.removesuffix(base) for base in spec.base_paths if prefix.endswith(base))
-                seen[Base(origin, root)].add(operation)
+        for exchange in own[:: len(own) // _MAX_VOTERS + 1]:
+            if _is_page(exchange):
+                continue
+            for prefix, operation in _readings(spec, exchange):
+                seen[Base(origin, spec.split_base(prefix))].add(operation)
     documented = {urlsplit(server.get("url", "")).netloc for server in spec.document.get("servers", ())}
 
     def weight(base: Base) -> tuple[bool, int, bool]:
@@ -59,41 +61,63 @@ def find_base(file: Path, spec: Spec, exchanges: list[Exchange]) -> Base | None:
     return best
 
 
-def place(spec: Spec, exchanges: list[Exchange], base: Base) -> list[Exchange]:
+def place(spec: Spec, exchanges: list[Exchange], base: Base, left_out: LeftOut) -> list[Exchange]:
     """Keep the API's exchanges, with their operations, and the URLs in their replies that were followed.
 
     The rest of a browser's traffic is none of an audit's business, and may hold secrets of any shape.
     """
     kept, others = [], []
     for exchange in exchanges:
-        at_home = _origin(exchange.url) == base.origin and not _is_page(exchange)
-        if at_home and (found := spec.locate(exchange.request.method, exchange.request.path, base.path)):
-            exchange.operation, exchange.request.path = found[0].id, found[1]
+        request = exchange.request
+        found = spec.route(request.method, request.path, request.query, base.path)
+        if found and _is_served_at(exchange, found.operation, base) and not _is_page(exchange):
+            exchange.operation, request.path = found.operation.id, found.path
             kept.append(exchange)
-        elif exchange.request.method == "GET":
+        else:
             others.append(exchange)
+    if not others:
+        return kept
     links = Links(most=None)
-    for exchange in kept if others else ():
+    for exchange in kept:
         links.note(exchange)
-    for exchange in (each for each in others if each.url in links):
-        # A socket is often served from a host of its own.
-        sockets = ((p, o) for p, o in _readings(spec, exchange) if MESSAGES in o.raw)
-        prefix, operation = next(sockets, (base.path if _origin(exchange.url) == base.origin else "", None))
-        exchange.operation = operation.id if operation else ""
-        exchange.request.path = exchange.request.path.removeprefix(prefix)
-        kept.append(exchange)
+    for exchange in others:
+        if exchange.request.method == "GET" and exchange.url in links:
+            _match_followed_link(spec, exchange, base)
+            kept.append(exchange)
+        elif _origin(exchange.url) == base.origin:
+            left_out.note(exchange.number, "to the API's host but no operation")
+        else:
+            left_out.note(exchange.number, "to other hosts")
     return kept
+
+
+def _match_followed_link(spec: Spec, exchange: Exchange, base: Base) -> None:
+    """A link has no operation, unless it opens a socket. That is often served from a host of its own."""
+    for prefix, operation in _readings(spec, exchange):
+        if MESSAGES in operation.raw:
+            exchange.operation = operation.id
+            exchange.request.path = exchange.request.path.removeprefix(prefix)
+            return
+    exchange.operation = ""
+    if _origin(exchange.url) == base.origin:
+        exchange.request.path = exchange.request.path.removeprefix(base.path)
 
 
 def busiest_origins(exchanges: list[Exchange]) -> list[str]:
     return [origin for origin, _ in Counter(_origin(each.url) for each in exchanges).most_common(4)]
 
 
+def _is_served_at(exchange: Exchange, operation: Operation, base: Base) -> bool:
+    """An operation may have a server of its own, on another host."""
+    origin = _origin(exchange.url)
+    return origin == base.origin or urlsplit(origin).netloc == operation.other_host
+
+
 def _readings(spec: Spec, exchange: Exchange) -> Iterator[tuple[str, Operation]]:
     """Each start of the path that leaves an operation's path."""
     path = exchange.request.path
     for cut in [index for index, mark in enumerate(path) if mark == "/"][: _DEEPEST_BASE + 1]:
-        if found := spec.router.find(exchange.request.method, path[cut:]):
+        if found := spec.router.find(exchange.request.method, path[cut:], exchange.request.query):
             yield path[:cut], found[0]
 
 
@@ -103,14 +127,15 @@ def _is_page(exchange: Exchange) -> bool:
 
 
 def _origin(url: str) -> str:
-    return _spelled("/".join(url.partition("?")[0].split("/", 3)[:3]))
+    return _normalized("/".join(url.partition("?")[0].split("/", 3)[:3]))
 
 
 @lru_cache(maxsize=1024)
-def _spelled(origin: str) -> str:
+def _normalized(origin: str) -> str:
     """One spelling for an origin, whatever its case, and for its WebSocket twin."""
     secure, host, port = origin_of(origin)
     host = f"[{host}]" if ":" in host else host
-    return f"{'https' if secure else 'http'}://{host}" + (
-        "" if port == (443 if secure else 80) else f":{port}"
-    )
+    scheme, default_port = ("https", 443) if secure else ("http", 80)
+    if port == default_port:
+        return f"{scheme}://{host}"
+    return f"{scheme}://{host}:{port}"

@@ -1,80 +1,112 @@
 """From the files that an auditor was given to one record."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
-from troth._audit.archive import Archive, read_archive
+from troth._audit.archive import Archive
 from troth._audit.entries import exchanges_of
 from troth._audit.files import is_log, read_recording
+from troth._audit.left_out import LeftOut
 from troth._audit.logs import sockets_of
+from troth._audit.masked import Masks
 from troth._audit.matching import Base, busiest_origins, find_base, place
 from troth._audit.own_history import restore
-from troth._audit.redaction import Redactions
 from troth._errors import TrothError
+from troth._json import share_strings, shared
 from troth._registry import Api
 from troth.history import Exchange
-from troth.history._record import Circumstances, Record
-from troth.history.aliases import Aliases
-from troth.history.recorder import Recorder
+from troth.history._record import Record, RunMetadata
+from troth.history._recorder import Recorder
+from troth.history._redaction import Redactor
 
 
 @dataclass
 class Reading:
     record: Record
-    left_out: int = 0  # entries of other sites, preflights, and replies from a cache
+    left_out: LeftOut
 
 
-def read_recordings(api: Api, files: Sequence[Path], url: str | None = None) -> Reading:
+def read_recordings(
+    api: Api,
+    files: Sequence[Path],
+    url: str | None = None,
+    *,
+    secret_names: Iterable[str] = (),
+    values: Mapping[str, str] | None = None,
+) -> Reading:
     """At most one HAR file, and any number of logs. Without `url`, the API's base is worked out."""
-    recorder = Recorder(api.spec, Aliases(api.contract.secret_fields))
-    reading, logs = None, []
+    recorder = Recorder(api.spec, Redactor([*api.contract.secret_fields, *secret_names]))
+    public_values = recorder.public_values(values or {})
+    record, logs, left_out = None, [], LeftOut()
     for file in dict.fromkeys(files):
         data = read_recording(file)
         if is_log(file, data):
-            logs.append((file, data))
-        elif reading:
+            logs.append((file, data[:]))
+        elif record:
             # Nothing says how the clocks of two recorders compare.
             raise TrothError(f"{file}: is a second HAR file. Audit them one at a time.")
         else:
-            archive = read_archive(file, data)
-            del data
-            reading = _read_archive(api, file, archive, url, recorder)
-            del archive
-    reading = reading or Reading(Record(api.name, Circumstances(mode="audit", url=url or "")))
-    record = reading.record
-    for file, data in logs:
-        _add_sockets(record, sockets_of(file, data, api.spec, record.circumstances.url), recorder)
+            record = _read_archive(api, Archive(file, data), url, recorder, left_out)
+        del data
+    record = record or Record(api.name, RunMetadata(mode="audit", url=url or ""))
+    for file, text in logs:
+        _add_sockets(record, sockets_of(file, text, api.spec, record.metadata.url), recorder)
     if not record.exchanges:
         raise TrothError(f"{files[0]}: holds no traffic of {api.name}.")
-    for exchange in record.exchanges:
-        recorder.hide_late_secrets(exchange)
+    recorder.hide_in_hindsight(record.exchanges)
+    known = record.metadata
+    known.values = recorder.public_values(known.values) | public_values
     if not all(each.number for each in record.exchanges):
         record.number()
-        known = record.circumstances
         known.started = min(each.started for each in record.exchanges)
         known.seconds = max(each.started + each.seconds for each in record.exchanges) - known.started
-    return reading
+    return Reading(record, left_out)
 
 
-def _read_archive(api: Api, file: Path, archive: Archive, url: str | None, recorder: Recorder) -> Reading:
+def _read_archive(
+    api: Api, archive: Archive, url: str | None, recorder: Recorder, left_out: LeftOut
+) -> Record:
     if archive.own:
-        return Reading(restore(file, archive, archive.own, api.name, recorder))
-    if not archive.entries:
-        raise TrothError(f"{file}: has no entries.")
-    everything = exchanges_of(file, archive)
-    base = Base.of(url) if url else find_base(file, api.spec, everything)
-    placed = place(api.spec, everything, base) if base else []
-    if not placed:
-        hosts = ", ".join(busiest_origins(everything)) or "no server"
-        where = f" under {base}" if base else ""
-        raise TrothError(
-            f"{file}: no entry calls an operation of {api.name}{where}. Its requests go to {hosts}."
-        )
-    redactions = Redactions(api.spec, placed)
-    exchanges = [redactions.record(recorder, each) for each in placed]
-    record = Record(api.name, Circumstances(mode="audit", url=str(base)), exchanges)
-    return Reading(record, len(archive.entries) - len(placed))
+        return restore(archive, archive.own, api.name, recorder, left_out)
+    if not len(archive):
+        raise TrothError(f"{archive.file}: has no entries.")
+    base, exchanges = _traffic_of(api, archive, url, left_out)
+    masks = Masks(api.spec, exchanges)
+    for index, raw in enumerate(exchanges):
+        raw.number = 0  # the reports number by time
+        exchange = masks.record(recorder, raw)
+        _share_request(exchange)
+        exchanges[index] = exchange  # in place, so that only one of the two is in memory
+    return Record(api.name, RunMetadata(mode="audit", url=str(base)), exchanges)
+
+
+def _share_request(exchange: Exchange) -> None:
+    """A client sends the same path and headers again and again, and one copy of them will do."""
+    request = exchange.request
+    request.path, request.headers = shared(request.path), _shared_headers(*request.headers.items())
+    exchange.caller = exchange.caller and shared(exchange.caller)
+    share_strings(exchange.path)
+
+
+@lru_cache(maxsize=256)
+def _shared_headers(*pairs: tuple[str, str]) -> Mapping[str, str]:
+    return dict(pairs)
+
+
+def _traffic_of(
+    api: Api, archive: Archive, url: str | None, left_out: LeftOut
+) -> tuple[Base, list[Exchange]]:
+    everything = exchanges_of(archive, left_out)
+    base = Base.of(url) if url else find_base(archive.file, api.spec, everything)
+    if base and (placed := place(api.spec, everything, base, left_out)):
+        return base, placed
+    hosts = ", ".join(busiest_origins(everything)) or "no server"
+    where = f" under {base}" if base else ""
+    raise TrothError(
+        f"{archive.file}: no entry calls an operation of {api.name}{where}. Its requests go to {hosts}."
+    )
 
 
 def _add_sockets(record: Record, logged: list[Exchange], recorder: Recorder) -> None:
@@ -83,4 +115,4 @@ def _add_sockets(record: Record, logged: list[Exchange], recorder: Recorder) -> 
     added = [recorder.record(each) for each in logged if each.request.path not in heard]
     paths = {each.request.path for each in added if each.path}
     record.exchanges = [e for e in record.exchanges if e.status != 101 or e.request.path not in paths] + added
-    record.circumstances.complete = False
+    record.metadata.complete = False

@@ -15,7 +15,10 @@ from troth._cli.mock import mock
 from troth._cli.new import new
 from troth._cli.process import prepare_process
 from troth._cli.proxy import proxy
-from troth._errors import TrothError, printable
+from troth._cli.refusals import withdrawing_reports
+from troth._errors import TrothError, explain_error, printable
+
+ARGUMENTS = "troth.arguments"  # in a context's `meta`: the whole command line
 
 
 class Troth(click.Group):
@@ -23,25 +26,21 @@ class Troth(click.Group):
         prepare_process()
         return super().__call__(*arguments, **keywords)
 
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        context.meta[ARGUMENTS] = tuple(arguments)
+        with withdrawing_reports(context.meta[ARGUMENTS], click.UsageError):
+            return super().parse_args(context, arguments)
+
     def invoke(self, context: click.Context) -> Any:
         try:
-            return super().invoke(context)
+            with withdrawing_reports(context.meta[ARGUMENTS], click.UsageError):
+                return super().invoke(context)
         except (click.ClickException, click.exceptions.Exit):
             raise
         except (Exception, KeyboardInterrupt) as error:  # Python's own status, 1, would blame the server
-            click.echo("Error: " + "\n".join(map(printable, _explain(error).split("\n"))), err=True)
+            lines = [*explain_error(error).split("\n"), *getattr(error, "__notes__", ())]
+            click.echo("Error: " + "\n".join(map(printable, lines)), err=True)
             context.exit(2)
-
-
-def _explain(error: BaseException) -> str:
-    if isinstance(error, TrothError | OSError):
-        return str(error)
-    if isinstance(error, KeyboardInterrupt):
-        return "Interrupted."
-    from traceback import extract_tb
-
-    place = extract_tb(error.__traceback__)[-1]
-    return f"troth failed at {place.filename}:{place.lineno}: {type(error).__name__}: {error}"
 
 
 @click.group(
@@ -68,4 +67,5 @@ def main(context: click.Context, config: Path | None) -> None:
     if file.exists():
         from troth._cli.config import read_config
 
-        context.default_map = read_config(file, main.commands)
+        with withdrawing_reports(context.meta[ARGUMENTS], TrothError):
+            context.default_map = read_config(file, main.commands)

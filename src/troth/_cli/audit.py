@@ -5,7 +5,16 @@ from typing import Any
 
 import click
 
-from troth._cli.options import complete_api, finding_apis, judging, reporting
+from troth._cli.options import complete_api, finding_apis, in_root, judging, reporting, split_commas
+
+naming_secrets = click.option(
+    "--secret",
+    "secret_names",
+    metavar="NAME",
+    multiple=True,
+    callback=split_commas,
+    help="Hide the values of the fields, parameters and headers with this name too.",
+)
 
 
 @click.command(short_help="Judge a recording, and send nothing.")
@@ -13,8 +22,10 @@ from troth._cli.options import complete_api, finding_apis, judging, reporting
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--url", "base_url", metavar="URL", help="The API's base URL.  [default: worked out]")
 @judging("server")
+@naming_secrets
 @reporting
 @finding_apis
+@in_root
 @click.pass_context
 def audit(context: click.Context, /, **options: Any) -> None:
     """Judge a HAR file, JSON Lines logs of socket messages, or both.

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from troth._cli.bodies import Body, as_options
 from troth._cli.options import Pair
-from troth._errors import TrothError, unknown
+from troth._errors import TrothError, unknown_name
 from troth.spec._loader.sources import read_toml
 
 
@@ -19,14 +20,14 @@ def read_config(file: Path, commands: Mapping[str, click.Command]) -> dict[str, 
     for key in config:
         if not any(key.replace("_", "-") in known for known in options.values()):
             names = {*commands, *(name for known in options.values() for name in known)}
-            raise TrothError(f"{file}: {unknown('option', key, names)}")
+            raise TrothError(f"{file}: {unknown_name('option', key, names)}")
     defaults: dict[str, dict[str, Any]] = {}
     for name, known in options.items():
         shared = {key: value for key, value in config.items() if key.replace("_", "-") in known}
         defaults[name] = {}
         for key, value in (shared | tables.get(name, {})).items():
             if not (option := known.get(key.replace("_", "-"))):
-                raise TrothError(f"{file}: [{name}]: {unknown('option', key, known)}")
+                raise TrothError(f"{file}: [{name}]: {unknown_name('option', key, known)}")
             try:
                 defaults[name][str(option.name)] = _value(option, value, file.parent)
             except click.BadParameter as error:
@@ -45,6 +46,8 @@ def _options(command: click.Command) -> dict[str, click.Parameter]:
 def _value(option: click.Parameter, value: Any, folder: Path) -> Any:
     if isinstance(option.type, Pair) and isinstance(value, dict):
         value = [f"{name}{option.type.separator}{_text(each)}" for name, each in value.items()]
+    if isinstance(option.type, Body) and isinstance(value, dict):
+        value = as_options(value, folder)
     many = option.multiple or option.nargs == -1
     values = [_one(option, each, folder) for each in (value if many and isinstance(value, list) else [value])]
     return values if many else values[0]

@@ -4,16 +4,19 @@ from pathlib import Path
 
 import click
 
-from troth._cli.options import complete_api, in_project
+from troth._cli.options import complete_api, in_project, in_root
 
 
 @click.command(short_help="Find what a new version of a document changes for the contract.")
 @click.argument("name", metavar="API", shell_complete=complete_api)
 @click.argument("document", metavar="FILE")
-@click.option("--record", is_flag=True, help="Take FILE as the version that the contract is written from.")
+@click.option("--record", is_flag=True, help="Store FILE's hashes, as the version that the contract follows.")
 @in_project
+@in_root
 @click.pass_context
-def drift(context: click.Context, name: str, document: str, record: bool, project: Path) -> None:
+def drift(
+    context: click.Context, name: str, document: str, record: bool, project: Path, root: Path | None
+) -> None:
     """Name the promises whose cited passage changed or vanished, and new operations that none covers.
 
     FILE is the vendor's document: OpenAPI, or a Markdown page. It is compared with the hashes that --record
@@ -25,7 +28,7 @@ def drift(context: click.Context, name: str, document: str, record: bool, projec
     from troth._reporting.changes import show_drift, show_recorded
     from troth._reporting.drift import find_drift, passages_file, record_passages
 
-    api = find_api(name, project)
+    api = find_api(name, project, root=root)
     if record:
         show_recorded(record_passages(api, document), passages_file(api))
     else:

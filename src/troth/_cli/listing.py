@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING
 
 import click
 
-from troth._cli.options import complete_api, finding_apis
+from troth._cli.options import complete_api, finding_apis, in_root
 from troth._errors import printable
 
 if TYPE_CHECKING:
     from troth._registry import Api
+    from troth.serving import Fault
 
 
 @click.command("list", short_help="Show the APIs, or what one of them has.")
 @click.argument("name", metavar="[API]", required=False, shell_complete=complete_api)
 @finding_apis
-def list_(name: str | None, project: Path, overlays: Sequence[Path]) -> None:
+@in_root
+def list_(name: str | None, project: Path, overlays: Sequence[Path], root: Path | None) -> None:
     """Show the APIs, or one API's operations, promises, faults, variants and errata.
 
     For a bare document, also what troth infers from it, and its flaws.
@@ -26,7 +28,7 @@ def list_(name: str | None, project: Path, overlays: Sequence[Path]) -> None:
     from troth._registry import catalogue, find_api
 
     if name:
-        lines = _describe(find_api(name, project, overlays))
+        lines = _describe(find_api(name, project, overlays, root=root))
     else:
         apis = catalogue(project).values()
         lines = _table(
@@ -37,8 +39,8 @@ def list_(name: str | None, project: Path, overlays: Sequence[Path]) -> None:
 
 def _describe(api: Api) -> Iterator[str]:
     from troth._inference import describe, infer_structure
-    from troth.checking.judging import promises_of
-    from troth.conduct import conduct_promises
+    from troth._runner.judging import promises_of
+    from troth._runner.sides import conduct_promises
     from troth.serving._variants import offered
     from troth.spec import example_flaws
     from troth.spec._loader.sources import read_file
@@ -54,11 +56,17 @@ def _describe(api: Api) -> Iterator[str]:
     yield from _table("Promises", [(f"{api.name}/{each.id}", each.sentence) for each in promises_of(api)])
     rules = conduct_promises(api)
     yield from _table("Client conduct", [(f"{api.name}/{each.id}", each.sentence) for each in rules])
-    yield from _table("Faults", [(each.name, each.about) for each in api.mock.faults(spec).values()])
+    yield from _table("Faults", [(each.name, _about(each)) for each in api.mock.faults(spec).values()])
     yield from _table("Variants", [(each.name, each.about) for each in offered(api.mock).values()])
     actions = [action for overlay in api.overlays for action in read_file(overlay)["actions"]]
     yield from _table("Errata", [("-", " ".join(a.get("description", a["target"]).split())) for a in actions])
     yield from _table("Flaws", [("-", str(flaw)) for flaw in [*spec.flaws, *example_flaws(spec)]])
+
+
+def _about(fault: Fault) -> str:
+    if fault.status or not fault.operations:
+        return fault.about
+    return f"{fault.about} ({', '.join(sorted(fault.operations))})"
 
 
 def _table(title: str, rows: Iterable[tuple[str, str]]) -> Iterator[str]:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import click
+from click.core import ParameterSource
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,6 +23,16 @@ class Seconds(click.ParamType):  # type: ignore[type-arg]
         if not 0 < seconds <= LONGEST:  # click's own range lets `nan` through
             self.fail(f"must be over 0 and at most {LONGEST}.", param, ctx)
         return seconds
+
+
+class Percent(click.ParamType):  # type: ignore[type-arg]
+    name = "percent"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        share: float = click.FLOAT.convert(value, param, ctx)
+        if not 0 <= share <= 100:
+            self.fail("must be from 0 to 100.", param, ctx)
+        return share
 
 
 class Pair(click.ParamType):  # type: ignore[type-arg]  # generic only in newer versions
@@ -73,12 +85,39 @@ in_project = click.option(
     help="The folder with your own specs/, mocks/ and contracts/.  [default: .]",
 )
 
+in_root = click.option(
+    "--root",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Let the document's references reach this folder too.",
+)
+
 finding_apis = group(
     in_project,
     click.option(
         "--overlay", "overlays", type=FILE, multiple=True, help="Correct the document with this overlay."
     ),
 )
+
+
+def _guarding_reports(command: F) -> F:
+    """Keep a command from leaving reports that mislead: those of an earlier run, or those of a replay."""
+
+    @wraps(command)
+    def guarded(*arguments: Any, **options: Any) -> Any:
+        from troth._cli.finish import no_stale_reports, replay_folder
+
+        if options.get("dry_run"):
+            return command(*arguments, **options)
+        if replay := options.get("replay"):
+            source = click.get_current_context().get_parameter_source("report_dir")
+            named = source == ParameterSource.COMMANDLINE
+            options["report_dir"] = replay_folder(options["report_dir"], replay, named)
+            options["min_coverage"] = None
+        with no_stale_reports(options["report_dir"]):
+            return command(*arguments, **options)
+
+    return cast(F, guarded)
+
 
 reporting = group(
     click.option(
@@ -91,7 +130,12 @@ reporting = group(
         callback=split_commas,
         help="Exit with 2 unless these promises are exercised.",
     ),
-    click.option("--known-failures", type=FILE, help="Accept the broken promises that this TOML file lists."),
+    click.option("--known-failures", type=FILE, help="Accept the breaches that this TOML file lists."),
+    click.option(
+        "--write-known-failures",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Add this run's breaches to such a file, by operation and cause.",
+    ),
     click.option(
         "--set",
         "values",
@@ -107,12 +151,21 @@ reporting = group(
         show_default=True,
         help="Where the reports go.",
     ),
-    click.option("-v", "--verbose", is_flag=True, help="Show each promise's sentence."),
+    click.option("-v", "--verbose", is_flag=True, help="Show each promise's sentence, and every note."),
+    _guarding_reports,
+)
+
+
+min_coverage = click.option(
+    "--min-coverage",
+    type=Percent(),
+    help="Exit with 2 unless this share of the selected operations gets a success.",
 )
 
 
 def judging(default: str) -> Callable[[F], F]:
-    return click.option(
+    """The options of the commands that judge traffic which they did not make."""
+    sides = click.option(
         "--judge",
         "judged",
         type=click.Choice(["server", "client", "both"]),
@@ -120,6 +173,7 @@ def judging(default: str) -> Callable[[F], F]:
         show_default=True,
         help="The server's promises, the client's conduct, or both.",
     )
+    return group(sides, min_coverage)
 
 
 verifying = group(

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from troth._cli.options import complete_api, finding_apis, judging, listening, reporting, verifying
+from troth._cli.audit import naming_secrets
+from troth._cli.options import complete_api, finding_apis, in_root, judging, listening, reporting, verifying
 
 
 @click.command(short_help="Pass a client's traffic on, and judge both sides.")
@@ -12,9 +13,11 @@ from troth._cli.options import complete_api, finding_apis, judging, listening, r
 @click.option("--url", metavar="URL", required=True, help="The deployment's base URL.")
 @listening
 @judging("both")
+@naming_secrets
 @reporting
 @verifying
 @finding_apis
+@in_root
 @click.pass_context
 def proxy(context: click.Context, /, **options: Any) -> None:
     """Stand between a client and one deployment. Ctrl-C or SIGTERM writes the reports.

@@ -30,7 +30,8 @@ class Coding:
 class _Zlib(Coding):
     def __init__(self, bits: int) -> None:
         self._bits = bits
-        self._in, self._out = zlib.decompressobj(bits), zlib.compressobj(1, wbits=bits)
+        self._in = zlib.decompressobj(bits)
+        self._out = zlib.compressobj(1, wbits=bits)
 
     def unpack(self, data: bytes) -> Iterator[bytes]:
         while (piece := self._in.decompress(data, PIECE)) or self._in.unused_data:
@@ -45,7 +46,8 @@ class _Zlib(Coding):
 
 class _Brotli(Coding):
     def __init__(self) -> None:
-        self._in, self._out = brotli.Decompressor(), brotli.Compressor(quality=1)
+        self._in = brotli.Decompressor()
+        self._out = brotli.Compressor(quality=1)
 
     def unpack(self, data: bytes) -> Iterator[bytes]:
         while piece := self._in.process(data, output_buffer_limit=PIECE):
@@ -58,7 +60,8 @@ class _Brotli(Coding):
 
 class _Zstd(Coding):
     def __init__(self) -> None:
-        self._in, self._out = zstd.ZstdDecompressor(), zstd.ZstdCompressor()
+        self._in = zstd.ZstdDecompressor()
+        self._out = zstd.ZstdCompressor()
 
     def unpack(self, data: bytes) -> Iterator[bytes]:
         while True:

@@ -6,12 +6,12 @@ from troth._proxy.codings import unpacked
 from troth.history import Exchange, Message
 from troth.history._exchange import Failure
 
-MOST_BYTES = 8 * 2**20  # that are kept of a request, a reply or a socket. More passes unseen.
+MAX_BYTES = 8 * 2**20  # that are kept of a request, a reply or a socket. More passes unseen.
 _PER_MESSAGE = 200
 
 
 @dataclass(eq=False)
-class Passage:
+class InFlightExchange:
     exchange: Exchange  # but for its bodies and messages
     sent: bytearray = field(default_factory=bytearray)
     received: bytearray = field(default_factory=bytearray)
@@ -22,17 +22,17 @@ class Passage:
     _message_bytes: int = 0
 
     def note_sent(self, data: bytes) -> None:
-        if len(self.sent) <= MOST_BYTES:
+        if len(self.sent) <= MAX_BYTES:
             self.sent += data
 
     def note_received(self, data: bytes) -> None:
-        self.clipped = self.clipped or len(self.received) + len(data) > MOST_BYTES
+        self.clipped = self.clipped or len(self.received) + len(data) > MAX_BYTES
         if not self.clipped:
             self.received += data
 
     def note_message(self, message: Message) -> None:
         self._message_bytes += _PER_MESSAGE + len(message.text or "")
-        self.clipped = self.clipped or self._message_bytes > MOST_BYTES
+        self.clipped = self.clipped or self._message_bytes > MAX_BYTES
         if not self.clipped:
             self.messages.append(message)
 
@@ -49,10 +49,10 @@ class Passage:
             seen.ended = seen.ended if self.over else now
         if seen.status and (seen.streamed or not seen.failure):
             coding = seen.headers.get("content-encoding", "")
-            seen.body = unpacked(coding, bytes(self.received), MOST_BYTES)
+            seen.body = unpacked(coding, bytes(self.received), MAX_BYTES)
         if seen.streamed and seen.body is None:
             seen.failure = seen.failure or "abandoned"
-        sent = unpacked(seen.request.headers.get("content-encoding", ""), bytes(self.sent), MOST_BYTES)
+        sent = unpacked(seen.request.headers.get("content-encoding", ""), bytes(self.sent), MAX_BYTES)
         seen.request_seen = self.sent_whole and sent is not None
         seen.request = replace(seen.request, body=sent if sent and seen.request_seen else b"")
         return seen

@@ -7,57 +7,60 @@ from itertools import count
 from urllib.parse import urlsplit
 
 from troth._gate.transport import now
-from troth._proxy.in_flight import Passage
+from troth._proxy.in_flight import InFlightExchange
 from troth._registry import Api
+from troth._runner.judging import Checked, Tally, Verdict, judge, tally
 from troth.checking._contract import Promise
-from troth.checking.judging import Checked, Tally, Verdict, judge, tally
 from troth.history import Exchange
 from troth.history._links import Links
-from troth.history._record import Circumstances, Record
-from troth.history.aliases import Aliases
-from troth.history.recorder import Recorder
+from troth.history._record import Record, RunMetadata
+from troth.history._recorder import Recorder
+from troth.history._redaction import Redactor
 
 # Past either, the older half is judged for good and forgotten.
-MOST_EXCHANGES = 20_000
-MOST_BYTES = 64 * 2**20
+MAX_EXCHANGES = 20_000
+MAX_BYTES = 64 * 2**20
 CONTEXT = 1000  # earlier exchanges that are judged again beside the new ones
 PAUSE = 0.2  # seconds between two hearings, and at least four times as long as the last one took
-MOST_LINKS = 10_000
+MAX_LINKS = 10_000
 
 
-class Docket:
+class LiveHistory:
     def __init__(
         self,
         api: Api,
         promises: list[Promise],
-        circumstances: Circumstances,
+        metadata: RunMetadata,
         clock: Callable[[], float] = now,
+        secret_names: Iterable[str] = (),
     ) -> None:
-        self.url, self.clock = circumstances.url, clock
+        self.url, self.clock = metadata.url, clock
         self.forgotten = 0
         self._api, self._promises = api, promises
-        self._record = Record(api.name, circumstances)
-        self._recorder = Recorder(api.spec, Aliases(api.contract.secret_fields))
-        self._links = Links(MOST_LINKS)
+        self._record = Record(api.name, metadata)
+        self._recorder = Recorder(api.spec, Redactor([*api.contract.secret_fields, *secret_names]))
+        metadata.values = self._recorder.public_values(metadata.values)
+        self._links = Links(MAX_LINKS)
         self._numbers = count(1)
-        self._open: set[Passage] = set()
+        self._open: set[InFlightExchange] = set()
         self._past = [Tally() for _ in promises]
         self._bytes = self._heard = 0
-        circumstances.started = clock()
+        metadata.started = clock()
 
-    def open(self, passage: Passage) -> None:
+    def open(self, passage: InFlightExchange) -> None:
         """Only the API's own traffic is kept: its operations, and the URLs that its replies hand out."""
-        exchange, request = passage.exchange, passage.exchange.request
+        exchange = passage.exchange
+        request = passage.exchange.request
         base = urlsplit(self.url).path.rstrip("/")
-        found = self._api.spec.locate(request.method, request.path, base)
+        found = self._api.spec.route(request.method, request.path, request.query, base)
         followed = request.method == "GET" and exchange.url in self._links
         if (found or followed) and "access-control-request-method" not in request.headers:
-            exchange.operation = found[0].id if found else ""
-            request.path = found[1] if found else request.path.removeprefix(base)
+            exchange.operation = found.operation.id if found else ""
+            request.path = found.path if found else request.path.removeprefix(base)
             exchange.number = next(self._numbers)
             self._open.add(passage)
 
-    def close(self, passage: Passage) -> None:
+    def close(self, passage: InFlightExchange) -> None:
         if passage in self._open:
             self._open.remove(passage)
             raw = passage.so_far(self.clock())
@@ -75,9 +78,11 @@ class Docket:
             await asyncio.sleep(pause)
             began, kept = time.monotonic(), self._record.exchanges
             flowing = [each for each in self._open if each.messages or each.exchange.streamed]
-            before, progress = progress, sum(len(each.messages) + len(each.received) for each in flowing)
+            before = progress
+            progress = sum(len(each.messages) + len(each.received) for each in flowing)
             if self._heard < len(kept) or progress != before:
-                latest, self._heard = kept[max(self._heard - CONTEXT, 0) :], len(kept)
+                latest = kept[max(self._heard - CONTEXT, 0) :]
+                self._heard = len(kept)
                 for verdict in await asyncio.to_thread(self._breaches, latest, flowing):
                     tell(verdict)
             if self._is_full(1):
@@ -87,10 +92,9 @@ class Docket:
     def checked(self) -> Checked:
         """The verdicts on all that has passed."""
         record = self._record
-        record.circumstances.seconds = self.clock() - record.circumstances.started
+        record.metadata.seconds = self.clock() - record.metadata.started
         record.exchanges.sort(key=lambda each: each.number)
-        for exchange in record.exchanges:
-            self._recorder.hide_late_secrets(exchange)
+        self._recorder.hide_in_hindsight(record.exchanges)
         checked = judge(self._api, record, self._promises)
         for verdict, past in zip(checked.verdicts, self._past, strict=True):
             verdict.tally.merge(past)
@@ -98,7 +102,7 @@ class Docket:
         return checked
 
     def _recorded(self, raw: Exchange) -> Exchange:
-        if self._recorder.is_anonymous(raw.request) and not self._record.circumstances.certified:
+        if self._recorder.is_anonymous(raw.request) and not self._record.metadata.certified:
             raw.credential = "none"
         return self._recorder.record(raw, routed=bool(raw.operation))
 
@@ -106,7 +110,7 @@ class Docket:
         history = self._record.history(self._api.spec, list(exchanges), [])
         return [tally(promise, history) for promise in self._promises]
 
-    def _breaches(self, kept: list[Exchange], flowing: list[Passage]) -> list[Verdict]:
+    def _breaches(self, kept: list[Exchange], flowing: list[InFlightExchange]) -> list[Verdict]:
         partial = [self._recorded(each.so_far(self.clock())) for each in flowing]
         verdicts = zip(self._promises, self._tallies([*kept, *partial]), strict=True)
         return [Verdict(promise, found, []) for promise, found in verdicts if found.breaches]
@@ -122,13 +126,14 @@ class Docket:
         self._heard = max(self._heard - len(older), 0)
         self._bytes -= sum(map(_size, older))
         self.forgotten += len(older)
-        self._recorder.aliases.forget_older()
+        self._recorder.redactor.forget_older()
 
     def _is_full(self, times: int) -> bool:
-        return len(self._record.exchanges) > times * MOST_EXCHANGES or self._bytes > times * MOST_BYTES
+        return len(self._record.exchanges) > times * MAX_EXCHANGES or self._bytes > times * MAX_BYTES
 
 
 def _size(exchange: Exchange) -> int:
     texts = [exchange.url, *exchange.request.headers.values(), *exchange.headers.values()]
     messages = sum(200 + len(each.text or "") for each in exchange.messages)
-    return sum(map(len, texts)) + len(exchange.request.body) + len(exchange.body or b"") + messages
+    size = sum(map(len, texts)) + len(exchange.request.body) + len(exchange.body or b"") + messages
+    return 2 * size if exchange.original else size

@@ -8,17 +8,19 @@ from collections.abc import Callable
 import h11
 
 from troth._gate.settings import origin_of
-from troth._proxy.live_history import Docket
+from troth._proxy.live_history import LiveHistory
 from troth._proxy.peers import Peer, connect
 from troth._proxy.relay import Relay
 from troth.serving._http.listener import BACKLOG
 
 
 class Proxy:
-    def __init__(self, docket: Docket, tls: ssl.SSLContext | bool, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, live_history: LiveHistory, tls: ssl.SSLContext | bool, warn: Callable[[str], None]
+    ) -> None:
         """`tls` is as `client_tls` gives it."""
-        self._docket, self._warn = docket, warn
-        self._url = docket.url
+        self._docket, self._warn = live_history, warn
+        self._url = live_history.url
         self._tls = None
         if origin_of(self._url)[0]:
             self._tls = tls if isinstance(tls, ssl.SSLContext) else ssl.create_default_context()

@@ -12,16 +12,16 @@ import h11
 from troth._errors import TrothError
 from troth._gate.settings import origin_of
 from troth._proxy.codings import CORRUPT
-from troth._proxy.in_flight import Passage
-from troth._proxy.live_history import Docket
+from troth._proxy.in_flight import InFlightExchange
+from troth._proxy.live_history import LiveHistory
 from troth._proxy.peers import GONE, READ, Peer, connect, headers_of, until_one_ends
 from troth._proxy.replies import Reply
 from troth._proxy.rewriting import rewrites_for
 from troth._proxy.tunnel import tunnel
 from troth.history import Exchange
-from troth.serving._control.access import is_loopback, names_loopback
+from troth.serving._control.access import names_loopback
 from troth.serving._http.intake import AUTHORITY
-from troth.serving._http.listener import origin, reset_connection
+from troth.serving._http.listener import is_loopback, origin, reset_connection
 from troth.spec import Request
 
 _REPLY_DUE = (h11.SEND_RESPONSE, h11.SEND_BODY, h11.SWITCHED_PROTOCOL)
@@ -40,7 +40,7 @@ class Relay:
     client: Peer
     url: str
     tls: ssl.SSLContext | None
-    docket: Docket
+    live_history: LiveHistory
     warn: Callable[[str], None]
     server: Peer | None = None
 
@@ -55,7 +55,8 @@ class Relay:
                 and self.client.http.our_state in _REPLY_DUE
             ):
                 reset_connection(self.client.writer.transport)
-            await self.client.linger()
+            else:
+                await self.client.linger()
         finally:
             for peer in filter(None, (self.client, self.server)):
                 peer.writer.close()
@@ -82,19 +83,19 @@ class Relay:
 
     async def _exchange(self, head: h11.Request) -> None:
         head, named = self._redirected(head)
-        server, clock = await self._connected(), self.docket.clock
+        server, clock = await self._connected(), self.live_history.clock
         path, _, query = head.target.decode().partition("?")
         request = Request(head.method.decode(), path, query, headers_of(head))
         url, started = urlsplit(self.url)._replace(path=path, query=query).geturl(), clock()
-        passage = Passage(Exchange(url=url, request=request, started=started, ended=started))
-        self.docket.open(passage)
+        passage = InFlightExchange(Exchange(url=url, request=request, started=started, ended=started))
+        self.live_history.open(passage)
         try:
             await until_one_ends(self._upload(head, server, passage), self._download(server, passage, named))
             if passage.exchange.status == 101:
                 await tunnel(self.client, server, passage, clock)
         finally:
             passage.end(clock(), "abandoned")
-            self.docket.close(passage)
+            self.live_history.close(passage)
 
     def _redirected(self, head: h11.Request) -> tuple[h11.Request, str]:
         """The request as the server gets it, and the proxy as the client names it."""
@@ -135,9 +136,9 @@ class Relay:
             raise Refusal(502, str(error)) from None
         return self.server
 
-    async def _upload(self, head: h11.Request, server: Peer, passage: Passage) -> None:
+    async def _upload(self, head: h11.Request, server: Peer, passage: InFlightExchange) -> None:
         """Ends only if the client leaves."""
-        event: h11.Event = head
+        event: h11.Event = server.addressed(head, self.url)
         while True:
             passage.sent_whole = isinstance(event, h11.EndOfMessage)
             try:
@@ -152,9 +153,9 @@ class Relay:
             self.client.http.receive_data(early)
             await asyncio.Future()
 
-    async def _download(self, server: Peer, passage: Passage, named: str) -> None:
+    async def _download(self, server: Peer, passage: InFlightExchange, named: str) -> None:
         """If the server hangs up, so does the proxy."""
-        exchange, clock = passage.exchange, self.docket.clock
+        exchange, clock = passage.exchange, self.live_history.clock
         try:
             while (head := await server.next()).status_code < 200:
                 if head.status_code == 101:

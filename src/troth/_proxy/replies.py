@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import h11
 
 from troth._proxy.codings import coding_of, unpacked
-from troth._proxy.in_flight import MOST_BYTES, Passage
+from troth._proxy.in_flight import MAX_BYTES, InFlightExchange
 from troth._proxy.peers import GONE, Peer
 from troth._proxy.rewriting import Rewrites
 from troth.spec._wire import media
@@ -24,7 +24,7 @@ class Reply:
     head: h11.Response
     server: Peer
     client: Peer
-    passage: Passage
+    passage: InFlightExchange
     rewrites: Rewrites
     clock: Callable[[], float]
 
@@ -47,7 +47,7 @@ class Reply:
         # A failure here shows again when the rest is read, by which time the client has what came.
         with suppress(TimeoutError, *GONE):
             async with asyncio.timeout(HOLD):
-                while not (self._end or exchange.streamed or len(self._held) > MOST_BYTES):
+                while not (self._end or exchange.streamed or len(self._held) > MAX_BYTES):
                     self._held += await self._read()
         if self._end:
             await self._send_whole(self._end)
@@ -81,7 +81,8 @@ class Reply:
 
     async def _send_whole(self, end: h11.EndOfMessage) -> None:
         body = bytes(self._held)
-        plain, coding = unpacked(self._coding, body, MOST_BYTES), coding_of(self._coding)
+        plain = unpacked(self._coding, body, MAX_BYTES)
+        coding = coding_of(self._coding)
         if plain and coding and (changed := self.rewrites.apply(plain)) != plain:
             body = coding.pack(changed, last=True)
         await self.client.send(self._head(b"%d" % len(body)), h11.Data(body), self._trailers(end))
@@ -105,4 +106,6 @@ class Reply:
         return h11.Response(status_code=self.head.status_code, reason=self.head.reason, headers=headers)
 
     def _trailers(self, end: h11.EndOfMessage) -> h11.EndOfMessage:
-        return end if self.client.http.their_http_version == b"1.1" else h11.EndOfMessage()
+        if self.client.http.their_http_version == b"1.1":
+            return end
+        return h11.EndOfMessage()

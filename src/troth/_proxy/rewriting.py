@@ -12,8 +12,10 @@ class Rewrites:
     def __init__(self, server_url: str, proxy_authority: str) -> None:
         secure, host, port = origin_of(server_url)
         host = f"[{host}]" if ":" in host else host
-        authorities = [f"{host}:{port}", *[host] * (port == (443 if secure else 80))]
-        tls = "s" * secure
+        tls, default_port = ("s", 443) if secure else ("", 80)
+        authorities = [f"{host}:{port}"]
+        if port == default_port:
+            authorities.append(host)
         self._to = {
             f"{scheme}{tls}:{slashes}{each}".encode(): f"{scheme}:{slashes}{proxy_authority}".encode()
             for scheme in ("http", "ws")

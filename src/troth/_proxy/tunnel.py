@@ -8,7 +8,7 @@ from typing import Literal
 from wsproto.extensions import PerMessageDeflate
 from wsproto.frame_protocol import FrameProtocol, Opcode, ParseFailed
 
-from troth._proxy.in_flight import MOST_BYTES, Passage
+from troth._proxy.in_flight import MAX_BYTES, InFlightExchange
 from troth._proxy.peers import READ, Peer, until_one_ends
 from troth.history import Message
 
@@ -20,8 +20,10 @@ _SLICE = 2**12  # compressed, so many bytes unpack to 4 MiB at most
 class Tap:
     """The messages in one direction."""
 
-    def __init__(self, sender: Sender, passage: Passage, clock: Callable[[], float]) -> None:
-        self.sender, self._passage, self._clock = sender, passage, clock
+    def __init__(self, sender: Sender, passage: InFlightExchange, clock: Callable[[], float]) -> None:
+        self.sender = sender
+        self._passage = passage
+        self._clock = clock
         deflate = PerMessageDeflate()
         if deflate.name in passage.exchange.headers.get("sec-websocket-extensions", ""):
             deflate.finalize(deflate.name)  # the widest window reads whatever was agreed
@@ -29,7 +31,7 @@ class Tap:
         self._texts: list[str] = []
         self._size = 0
 
-    def hear(self, data: bytes) -> None:
+    def feed(self, data: bytes) -> None:
         try:
             for start in range(0, len(data), _SLICE):
                 if not self._passage.clipped:
@@ -50,14 +52,14 @@ class Tap:
             elif frame.opcode in (Opcode.TEXT, Opcode.BINARY):
                 self._texts += [frame.payload] if isinstance(frame.payload, str) else []
                 self._size += len(frame.payload)
-                self._passage.clipped |= self._size > MOST_BYTES
+                self._passage.clipped |= self._size > MAX_BYTES
                 if frame.message_finished:
                     text = "".join(self._texts) if frame.opcode is Opcode.TEXT else None
                     self._passage.note_message(Message(self._clock(), self.sender, text, self._size))
                     self._texts, self._size = [], 0
 
 
-async def tunnel(client: Peer, server: Peer, passage: Passage, clock: Callable[[], float]) -> None:
+async def tunnel(client: Peer, server: Peer, passage: InFlightExchange, clock: Callable[[], float]) -> None:
     await until_one_ends(
         _pump(client, server, Tap("client", passage, clock)),
         _pump(server, client, Tap("server", passage, clock)),
@@ -69,7 +71,7 @@ async def _pump(source: Peer, sink: Peer, tap: Tap) -> None:
     data = source.http.trailing_data[0]
     with suppress(OSError):
         while data or (data := await source.reader.read(READ)):
-            tap.hear(data)
+            tap.feed(data)
             try:
                 await sink.write(data)
             except OSError:

@@ -11,16 +11,17 @@ import pytest
 
 from troth import __version__
 from troth._errors import TrothError
-from troth._gate.limits import Purse
+from troth._gate.leftovers import Leftover
 from troth._gate.settings import Settings
 from troth._gate.transport import now
 from troth._json import shorten
 from troth._registry import Api
-from troth._runner.worker import SHARED, Traffic, lanes_for
-from troth._xdist import remote_worker as shift
-from troth._xdist.payload import Parcel
-from troth._xdist.rpc import Line, LineDown
-from troth.history._record import Gap, Outcome, Task
+from troth._runner.preflight import SHARED
+from troth._runner.worker import RunState, Traffic, concurrency_for
+from troth._xdist import remote_worker
+from troth._xdist.payload import WorkerPayload
+from troth._xdist.rpc import ChannelClosed, RpcChannel
+from troth.history._record import Outcome, SkipReason, Task
 
 START_SECONDS = 120
 PINGS = 8
@@ -31,7 +32,7 @@ class Workers:
 
     def __init__(self, specs: Sequence[str]) -> None:
         self._specs = specs
-        self._lines: dict[str, Line] = {}
+        self._rpcs: dict[str, RpcChannel] = {}
         self._channels: list[Any] = []
         self._busy: dict[str, int] = {}
         self._ready: set[str] = set()
@@ -39,8 +40,9 @@ class Workers:
         self._trouble = ""
         self._changed = threading.Condition()
         self._session = threading.Thread(target=self._run_session, daemon=True)
-        self._purse, self._moved = Purse(0), 0.0
-        self.lanes = 0
+        self._state: RunState | None = None
+        self._moved = 0.0  # seconds by which the shared clock has been moved
+        self.concurrency = 0
 
     def __enter__(self) -> Self:
         self._session.start()
@@ -48,18 +50,11 @@ class Workers:
             self._changed.wait_for(
                 lambda: self._trouble or 0 < self._wanted == len(self._ready), START_SECONDS
             )
-            trouble = self._trouble or ("" if len(self._ready) == self._wanted > 0 else "they did not answer")
-        try:
-            if not trouble and (
-                others := {line.call("version") for line in self._lines.values()} - {__version__}
-            ):
-                trouble = f"one has troth {others.pop()}, and this is {__version__}"
-        except LineDown:
-            trouble = "one died"
+        trouble = self._trouble or self._trouble_at_start()
         if trouble:
             self.__exit__()
             raise TrothError(f"Cannot start the workers, each of which needs troth installed: {trouble}")
-        self._busy = dict.fromkeys(self._lines, 0)
+        self._busy = dict.fromkeys(self._rpcs, 0)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -69,31 +64,32 @@ class Workers:
         self._session.join(15)
 
     @contextmanager
-    def hire(self, api: Api, settings: Settings, purse: Purse, salt: bytes) -> Iterator[Self]:
-        self._purse, self._moved = purse, 0.0
-        parcel = Parcel.pack(api, settings, salt)
-        self.lanes = lanes_for(settings) * len(self._lines)
+    def executor_factory(self, api: Api, settings: Settings, state: RunState) -> Iterator[Self]:
+        self._state = state
+        self._moved = 0.0
+        payload = WorkerPayload.pack(api, settings, state.salt)
+        self.concurrency = concurrency_for(settings) * len(self._rpcs)
         try:
             with ThreadPoolExecutor() as pool:
-                list(pool.map(lambda line: _begin(line, parcel), self._lines.values()))
+                list(pool.map(lambda rpc: _begin(rpc, payload), self._rpcs.values()))
             yield self
         finally:
             self._tell_all("end")
 
-    # The crew.
+    # The executor.
 
     @property
     def lost(self) -> list[str]:
-        return [name for name, line in self._lines.items() if line.down.is_set()]
+        return [name for name, rpc in self._rpcs.items() if rpc.down.is_set()]
 
     def perform(self, task: Task) -> Traffic:
         with self._changed:
-            name = min(self._lines, key=lambda each: (each in self.lost, self._busy[each]))
+            name = min(self._rpcs, key=lambda each: (each in self.lost, self._busy[each]))
             self._busy[name] += 1
         try:
-            traffic: Traffic = self._lines[name].call("perform", task, self._moved)
-        except LineDown:
-            return Traffic(Outcome(task, [Gap(f"the worker {name} died")]))
+            traffic: Traffic = self._rpcs[name].call("perform", task, self._moved)
+        except ChannelClosed:
+            return Traffic(Outcome(task, [SkipReason(f"the worker {name} died")]))
         finally:
             with self._changed:
                 self._busy[name] -= 1
@@ -114,18 +110,32 @@ class Workers:
         self._wanted = len(specs)
 
     def pytest_configure_node(self, node: Any) -> None:
-        name, channel = node.gateway.id, node.gateway.newchannel()
-        node.workerinput[shift.CHANNEL] = channel
+        name = node.gateway.id
+        channel = node.gateway.newchannel()
+        node.workerinput[remote_worker.CHANNEL] = channel
         self._channels.append(channel)
-        self._lines[name] = Line(channel, ready=lambda: self._note(ready=name), reserve=self._reserve)
+        self._rpcs[name] = RpcChannel(
+            channel, ready=lambda: self._note(ready=name), reserve=self._reserve, put=self._put
+        )
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:
-        self._lines[node.gateway.id].hang_up()
+        self._rpcs[node.gateway.id].hang_up()
         self._note(trouble=f"{node.gateway.id} ended: {error or 'it found no troth'}")
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> bool:
         self._note(trouble=excinfo.exconly())
         return True
+
+    def _trouble_at_start(self) -> str:
+        if not 0 < self._wanted == len(self._ready):
+            return "they did not answer"
+        try:
+            others = {rpc.call("version") for rpc in self._rpcs.values()} - {__version__}
+        except ChannelClosed:
+            return "one died"
+        if not others:
+            return ""
+        return f"one has troth {others.pop()}, and this is {__version__}"
 
     def _run_session(self) -> None:
         options = [
@@ -144,7 +154,8 @@ class Workers:
         options += ["-pno:logging", "-pno:warnings", "--dist=each", "--max-worker-restart=0"]
         try:
             pytest.main(
-                [*options, *(f"--tx={spec}" for spec in self._specs), "--pyargs", shift.__name__], [self]
+                [*options, *(f"--tx={spec}" for spec in self._specs), "--pyargs", remote_worker.__name__],
+                [self],
             )
         finally:
             self._note(trouble="pytest-xdist ended early")
@@ -156,21 +167,24 @@ class Workers:
             self._changed.notify_all()
 
     def _reserve(self, calls: int) -> bool:
-        return self._purse.reserve(calls)
+        return self._state is not None and self._state.budget.reserve(calls)
+
+    def _put(self, leftover: Leftover) -> bool:
+        return self._state is not None and self._state.leftovers.put(leftover)
 
     def _tell_all(self, name: str, *arguments: object) -> None:
-        for line in self._lines.values():
-            with suppress(LineDown):
-                line.call(name, *arguments)
+        for rpc in self._rpcs.values():
+            with suppress(ChannelClosed):
+                rpc.call(name, *arguments)
 
 
-def _begin(line: Line, parcel: Parcel) -> None:
+def _begin(rpc: RpcChannel, payload: WorkerPayload) -> None:
     """Tell a worker how far its clock is from ours, and how well that is known."""
 
     def ping() -> tuple[float, float]:
-        sent, theirs, back = now(), line.call("now"), now()
+        sent, theirs, back = now(), rpc.call("now"), now()
         return (back - sent) / 2, (sent + back) / 2 - theirs
 
-    with suppress(LineDown):
-        doubt, offset = min(ping() for _ in range(PINGS))
-        line.call("begin", parcel, offset, doubt)
+    with suppress(ChannelClosed):
+        clock_uncertainty, offset = min(ping() for _ in range(PINGS))
+        rpc.call("begin", payload, offset, clock_uncertainty)

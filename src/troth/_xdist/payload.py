@@ -6,17 +6,17 @@ from typing import Self
 
 from troth._gate.settings import Settings
 from troth._json import Json
-from troth._registry import Api, find_api, project_apis
+from troth._registry import Api, package_of
 from troth.spec import Spec
 
 _TLS_FILES = ("ca", "cert", "cert_key")
 
 
 @dataclass
-class Parcel:
+class WorkerPayload:
     name: str
     document: Json
-    has_package: bool
+    package: str | None  # None for the user's project, which is among the files
     files: dict[str, bytes]  # of the user's project and for TLS, by relative path
     settings: Settings
     salt: bytes
@@ -24,18 +24,17 @@ class Parcel:
     @classmethod
     def pack(cls, api: Api, settings: Settings, salt: bytes) -> Self:
         files = {name: Path(path).read_bytes() for name in _TLS_FILES if (path := getattr(settings, name))}
-        project = Path(api.location).parent.parent
-        if api.package and api.name in project_apis(project):
-            folders = (Path(api.location), project / "mocks", project / "contracts")
+        if project := api.project:
+            folders = (project / "specs" / api.name, project / "mocks", project / "contracts")
             found = (file for folder in folders for file in folder.rglob("*") if file.is_file())
             files |= {f.relative_to(project).as_posix(): f.read_bytes() for f in found if f.suffix != ".pyc"}
-        return cls(api.name, api.spec.document, bool(api.package), files, settings, salt)
+        return cls(api.name, api.spec.document, None if project else api.package, files, settings, salt)
 
     def unpack(self, folder: Path) -> tuple[Api, Settings]:
         for name, content in self.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-        api = Api(self.name, "", package=find_api(self.name, folder).package if self.has_package else "")
+        api = Api(self.name, "", package=package_of(folder) if self.package is None else self.package)
         api.spec = Spec(self.document)
         ca, cert, cert_key = (str(folder / name) if name in self.files else None for name in _TLS_FILES)
         return api, replace(self.settings, ca=ca, cert=cert, cert_key=cert_key)

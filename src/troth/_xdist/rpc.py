@@ -11,11 +11,11 @@ from typing import Any
 from troth._errors import TrothError
 
 
-class LineDown(Exception):
+class ChannelClosed(Exception):
     """The other end has gone."""
 
 
-class Line:
+class RpcChannel:
     """Both ends are the user's own processes, so what they send each other is trusted."""
 
     def __init__(self, channel: Any, **handlers: Callable[..., Any]) -> None:
@@ -30,7 +30,7 @@ class Line:
         number = next(self._numbers)
         answer = self._waiting[number] = Future[Any]()
         if not self._send(number, name, arguments) or self.down.is_set():
-            raise LineDown
+            raise ChannelClosed
         return answer.result()
 
     def hang_up(self) -> None:
@@ -38,7 +38,7 @@ class Line:
         self.down.set()
         for number in list(self._waiting):
             if answer := self._waiting.pop(number, None):
-                answer.set_exception(LineDown())
+                answer.set_exception(ChannelClosed())
 
     def _send(self, number: int, name: str, payload: Any) -> bool:
         try:

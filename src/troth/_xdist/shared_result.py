@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import Future
 from typing import Any
 
-from troth._xdist.rpc import Line
+from troth._xdist.rpc import RpcChannel
 
 
 class Results:
@@ -15,7 +15,7 @@ class Results:
         self._lock = threading.Lock()
 
     def serve(self, worker: str, channel: Any) -> None:
-        Line(channel, claim=lambda name: self._claim(worker, name), give=self._give)
+        RpcChannel(channel, claim=lambda name: self._claim(worker, name), give=self._give)
 
     def lose(self, worker: str) -> None:
         """Its checks are not run again, as that would spend their budget twice."""

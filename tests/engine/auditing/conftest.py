@@ -3,7 +3,7 @@ import pytest
 from support import kiln
 from support.archives import archive
 from troth._audit import read_recordings
-from troth.checking.judging import judge
+from troth._runner.judging import judge
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ def test_a_clients_breach_fails_only_an_audit_of_the_client(tmp_path):
     plain = audit(tmp_path, "a.har")
     assert (plain.returncode, verdicts_in(tmp_path / "reports")["invalid-input-refused"]) == (0, "held")
     assert "conduct" not in plain.stdout
-    assert "Left out: 1 request" in plain.stdout
+    assert "Left out: 1 entry to other hosts (in the file, number 2)." in plain.stdout
 
     assert audit(tmp_path, "a.har", "--judge", "both").returncode == 1
     assert having("broken", verdicts_in(tmp_path / "reports")) == {"conduct-valid-requests"}
@@ -80,7 +80,7 @@ def test_a_file_that_is_missing_too_large_or_one_too_many_is_refused(tmp_path):
     for name in ("a.har", "b.har"):
         (tmp_path / name).write_text(GOOD)
     with (tmp_path / "large.har").open("wb") as sparse:
-        sparse.truncate(files.MOST_BYTES + 1)
+        sparse.truncate(files.MAX_BYTES + 1)
 
     for names, message in {
         "c.har": "No such file",

@@ -36,7 +36,6 @@ def test_a_reply_is_judged_whether_it_is_text_or_base64(audit):
         entry(body=WHOLE[:20], response={"_error": "net::ERR_ABORTED"}),
         entry(body=WHOLE[:20], response={"_failureText": "net::ERR_INCOMPLETE_CHUNKED_ENCODING"}),
         entry(body="not base64!", content={"encoding": "base64"}),
-        entry(body=FIRING | {"id": "[REDACTED]"}),
         entry(body="[application/json redacted]"),
         entry(body='{"id": "\udc80'),
         entry(body=None, status=0, told={}),

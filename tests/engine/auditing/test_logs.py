@@ -7,7 +7,7 @@ from support.archives import START, archive, entry, having
 from troth._audit import read_recordings
 from troth._errors import TrothError
 from troth._registry import find_api
-from troth.checking.judging import judge
+from troth._runner.judging import judge
 
 SESSION = "0b5c1f0e-6a5d-4f0b-9c3e-2d7f8a9b1c4d"
 

@@ -15,7 +15,7 @@ def test_the_base_is_worked_out_among_other_sites(read, base):
     record = read(entry(f"{base}/firings/1"), entry(f"{base}/whoami", at=1), entry("https://ads.test/whoami"))
 
     assert calls(record) == [("look", "/firings/1"), ("whoami", "/whoami")]
-    assert record.circumstances.url == base.removesuffix("/v1")
+    assert record.metadata.url == base.removesuffix("/v1")
 
 
 def test_two_deployments_are_never_mixed(read):

@@ -9,7 +9,7 @@ from support import kiln
 from support.archives import FIRING, KEY, archive, entry, having
 from support.command import run_troth
 from troth._registry import find_api
-from troth.history.spellings import Spellings
+from troth.history._matcher import MultiMatcher
 
 LOOK = "https://kiln.test/v1/firings/1"
 BOTH_KEYS = entry(f"{LOOK}?api_key={KEY}", at=9)
@@ -106,7 +106,7 @@ def test_no_secret_reaches_a_report(tmp_path):
 )
 def test_every_spelling_is_found_wherever_it_stands(words, picks):
     spellings, known = (
-        Spellings(),
+        MultiMatcher(),
         [f"filler{n}".encode() for n in range(8)] + [each.encode() for each in words],
     )
     for each in known:

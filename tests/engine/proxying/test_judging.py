@@ -15,7 +15,7 @@ from support import kiln
 from support.archives import having, verdicts_in
 from support.command import run_troth, started, url_from
 from support.proxying import proxying
-from troth._proxy import live_history as docket
+from troth._proxy import live_history
 from troth.testing import Server
 
 
@@ -58,7 +58,7 @@ def test_a_socket_is_judged_while_it_is_open():
 
 
 def test_what_is_forgotten_has_been_judged(defective, monkeypatch):
-    monkeypatch.setattr(docket, "MOST_EXCHANGES", 4)
+    monkeypatch.setattr(live_history, "MAX_EXCHANGES", 4)
     with (
         proxying(kiln.api(), defective.url, tell=lambda _: None) as proxied,
         kiln.client_of(proxied.url) as client,
@@ -66,7 +66,7 @@ def test_what_is_forgotten_has_been_judged(defective, monkeypatch):
         client.post("/firings", json={"name": "jug"})
         for _ in range(4):
             client.get("/whoami")
-        while not proxied.docket.forgotten:
+        while not proxied.live_history.forgotten:
             time.sleep(0.02)
 
     counts = {each.promise.id: each.tally.witnesses for each in proxied.checked.verdicts}

@@ -12,8 +12,7 @@ import pytest
 
 from support import kiln
 from support.proxying import proxying
-from troth._proxy import in_flight as passage
-from troth._proxy import replies
+from troth._proxy import in_flight, replies
 from troth._proxy.codings import coding_of, unpacked, zstd
 from troth._proxy.rewriting import Rewrites
 
@@ -182,7 +181,7 @@ def test_a_coding_holds_nothing_back_and_unpacks_no_bomb(name):
 
 
 def test_a_reply_past_the_limit_passes_unseen(monkeypatch):
-    monkeypatch.setattr(passage, "MOST_BYTES", 10)
+    monkeypatch.setattr(in_flight, "MAX_BYTES", 10)
     with wired() as wire:
         wire.ask(GET)
         assert wire.answer(JSON + b'Content-Length: 18\r\n\r\n{"name": "nobody"}', b"}").endswith(

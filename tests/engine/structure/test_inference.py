@@ -2,7 +2,7 @@ import pytest
 
 from support.documents import JOBS, NEW_PET, PET, PETS, array, enum, obj, op, reply, write_document
 from troth._errors import TrothError
-from troth._inference import Support, describe, infer_structure
+from troth._inference import Confidence, describe, infer_structure
 from troth.spec import load_document
 
 
@@ -18,7 +18,9 @@ def roles(structure):
 def test_a_plain_collection_is_firm(infer):
     structure = infer(PETS)
     expected = ["list", "create", "read", "update", "update", "delete"]
-    assert roles(structure) == {name: (role, Support.FIRM) for name, role in zip(PETS, expected, strict=True)}
+    assert roles(structure) == {
+        name: (role, Confidence.FIRM) for name, role in zip(PETS, expected, strict=True)
+    }
     assert [(each.name, each.key) for each in structure.collections] == [("/pets", ("id",))]
 
 
@@ -62,7 +64,7 @@ def test_a_question_by_post_creates_nothing(infer):
 
 def test_a_create_that_never_gives_its_key_is_only_a_guess(infer):
     structure = infer(PETS | {"POST /pets": op(obj(ok="boolean"), NEW_PET)})
-    assert roles(structure)["POST /pets"] == ("create", Support.GUESSED)
+    assert roles(structure)["POST /pets"] == ("create", Confidence.GUESSED)
 
 
 def test_a_link_states_the_key(infer):
@@ -71,14 +73,14 @@ def test_a_link_states_the_key(infer):
     _, action = infer({"POST /pets": create, "GET /pets/{id}": op(PET, operationId="getPet")}).actions[
         "POST /pets"
     ]
-    assert (action.key_shown, action.support) == (("ticket",), Support.STATED)
+    assert (action.key_shown, action.support) == (("ticket",), Confidence.STATED)
 
 
 @pytest.mark.parametrize(
     ("states", "settable", "expected"),
     [
-        ("JOB_STATE_UNSPECIFIED JOB_STATE_PENDING JOB_STATE_DONE JOB_STATE_ERROR", False, Support.FIRM),
-        ("in_progress completed", False, Support.GUESSED),
+        ("JOB_STATE_UNSPECIFIED JOB_STATE_PENDING JOB_STATE_DONE JOB_STATE_ERROR", False, Confidence.FIRM),
+        ("in_progress completed", False, Confidence.GUESSED),
         ("pending done", True, None),
         ("pending active closed", False, None),
         ("available pending sold", True, None),
@@ -110,7 +112,7 @@ def test_extensions_correct_each_guess(infer):
     )
     (notes,) = structure.collections
     assert (notes.key, notes.lifecycle.states) == (("handle",), {"waiting": "green", "succeeded": "ripe"})
-    assert (notes.first("create").support, notes.first("list").paging.size) == (Support.STATED, "n")
+    assert (notes.first("create").support, notes.first("list").paging.size) == (Confidence.STATED, "n")
     assert notes.first("delete") is None
 
 

@@ -1,14 +1,17 @@
+import re
+
 import pytest
 from jsonschema import Draft202012Validator
 
 from support.documents import array, enum, obj
-from troth._inference import Outlines, Unsatisfiable, sample
-from troth._inference.drafts import BLANK, Draft
+from troth._samples import Unsatisfiable, sample
+from troth._samples.drafts import BLANK, Draft
 from troth.spec import Spec
+from troth.spec._schema.view import SchemaViews
 
 
 def outline(schema, **named):
-    return Outlines(Spec({"root": schema, "$defs": named})).at("#/root")
+    return SchemaViews(Spec({"root": schema, "$defs": named})).at("#/root")
 
 
 def text(**keywords):
@@ -122,3 +125,33 @@ def test_a_discriminator_names_the_branch():
 def test_an_impossible_schema_is_said_to_be(schema):
     with pytest.raises(Unsatisfiable):
         sample(outline(schema), "1")
+
+
+@pytest.mark.parametrize(
+    ("schema", "fits"),
+    [
+        (text(pattern="^[a-z]{262144}$"), lambda value: len(value) == 262144 and value.islower()),
+        (text(pattern=r"^[\w-.]{1,262144}\u{1F600}$"), lambda value: value.endswith("\U0001f600")),
+        ({"type": "integer", "format": "int32", "minimum": 2**31 - 2}, lambda value: value < 2**31),
+    ],
+)
+def test_awkward_bounds_give_valid_samples(schema, fits):
+    assert all(fits(sample(outline(schema), seed)) for seed in "012")
+
+
+@pytest.mark.parametrize(
+    ("name", "schema", "form"),
+    [
+        ("email", text(), r".*@example\.invalid"),
+        ("contact", text(format="email", maxLength=20), r".*\.invalid"),
+        ("callback", text(format="uri", maxLength=18), r"https://\w+\.invalid"),
+        ("hook", text(pattern=r"^https://[a-z]+\.[a-z]+/x$"), r"https://\w+\.invalid/x"),
+        ("phone", text(pattern=r"^\d{3}\.\d{3}\.\d{4}$"), r"202\.555\.01\d\d"),
+        ("phone", text(pattern=r"^\+\d{13}$"), r"\+9990+"),
+        ("owner_id", {"type": "integer", "format": "int32"}, r"\d{10}"),
+        ("ownerId", text(format="int64"), r"\d{10}"),
+    ],
+)
+def test_what_a_request_is_given_reaches_nobody(name, schema, form):
+    for seed in "012":
+        assert re.fullmatch(form, str(sample(outline(schema), seed, role="request", name=name)))

@@ -7,10 +7,9 @@ from typing import Any
 
 from troth._audit import read_recordings
 from troth._cli.finish import Ending
-from troth._gate.settings import check_url, without_secrets
-from troth._reporting.conclusion import plural
-from troth.checking.judging import judge
-from troth.conduct import Judged, promises_for
+from troth._gate.settings import check_url
+from troth._runner.judging import judge
+from troth._runner.sides import Judged, promises_for
 
 
 def run_audit(
@@ -18,28 +17,30 @@ def run_audit(
     api: str,
     project: Path,
     overlays: Sequence[Path],
+    root: Path | None,
     files: Sequence[Path],
     base_url: str | None,
     judged: Judged,
     only: Sequence[str],
     values: Sequence[tuple[str, str]],
+    secret_names: Sequence[str],
     **options: Any,
 ) -> int:
     ending = Ending.take(options)
-    found = ending.find(api, project, overlays, only, judged)
+    found = ending.find(api, project, overlays, only, judged, root)
     if base_url is not None:
         check_url(base_url)
     gc.disable()  # nearly all that is made here stays to the end, and would be walked again and again
-    reading = read_recordings(found, files, base_url)
+    reading = read_recordings(found, files, base_url, secret_names=secret_names, values=dict(values))
     ending.prepare()
-    known = reading.record.circumstances
-    known.values |= without_secrets(dict(values))
+    known = reading.record.metadata
     # A run's own history remembers which of the server's promises it was for.
     if only or judged != "server" or not promises_for(found, known.only, judged):
         known.only = list(only)
     checked = judge(found, reading.record, promises_for(found, known.only, judged))
+    gc.freeze()  # or the interpreter would walk it all once more as it exits
     ending.show(checked)
-    if reading.left_out:
-        more = plural(reading.left_out, "request")
-        ending.terminal.say(f"Left out: {more} to other URLs, or of the browser's own making.")
-    return ending.finish([checked], inputs=files)
+    notes = list(reading.left_out.lines())
+    for note in notes:
+        ending.terminal.say(note)
+    return ending.finish([checked], inputs=files, notes=notes)

@@ -3,26 +3,25 @@
 import asyncio
 import gc
 import logging
-import secrets
-import shlex
 import signal
 import socket
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import click
 
 from troth._errors import TrothError, printable
+from troth._mocking import control_token_for, is_inferred, log_entry, read_data, read_replay, read_tls
 from troth._registry import Api, find_api
 from troth.serving import Mock
-from troth.serving._control.access import is_loopback
-from troth.serving._http.server import CONTROL, MockServer, bind, raise_file_limit, tls_context, url_of
-from troth.serving._journal import Entry
-from troth.serving._world import Conditions, Pace
+from troth.serving._control.usage import example_call
+from troth.serving._http.server import CONTROL, MockServer, bind, raise_file_limit
+from troth.serving._world import Pace, WorldOptions
 from troth.serving._worlds import Worlds
-from troth.spec import Request
 
 if sys.platform == "win32":
     from asyncio import run as run_loop
@@ -30,14 +29,23 @@ else:
     from uvloop import run as run_loop
 
 USUAL_PORT = 4010
-MOST_FLAWS = 20
+MAX_FLAWS = 20
+GC_THRESHOLD = 10_000  # new objects between two collections
+
+
+@dataclass
+class _Served:
+    api: Api
+    server: MockServer
+    token: str | None  # one that troth made up, and so has to show
 
 
 def serve(
     *,
-    api: str,
+    apis: Sequence[str],
     project: Path,
     overlays: Sequence[Path],
+    root: Path | None,
     port: int | None,
     host: str,
     seed: int,
@@ -46,51 +54,66 @@ def serve(
     variants: Sequence[str],
     key: str | None,
     empty: bool,
+    data: Path | None,
+    replay: Path | None,
+    strict: bool,
+    webhook_url: str | None,
+    callback_origins: Sequence[str],
     control_token: str | None,
     tls_cert: Path | None,
     tls_key: Path | None,
     quiet: bool,
 ) -> None:
-    def load(found: Api) -> Worlds:
-        conditions = Conditions(seed, pace, frozen, frozenset(variants))
-        return Worlds(found.name, found.spec, _mock_of(found, key, empty), conditions)
+    for option, given in (("--overlay", overlays), ("--data", data), ("--replay", replay)):
+        if given and len(apis) > 1:
+            raise TrothError(f"{option} belongs to one API, and {len(apis)} are named. Serve that one apart.")
+    found = [find_api(name, project, overlays, root=root) for name in apis]
+    # Among several, --key and --empty are for those that are inferred.
+    some_inferred = bool(key or empty) and any(map(is_inferred, found))
 
-    if tls_key and not tls_cert:
-        raise TrothError("--tls-key needs --tls-cert.")
-    found = find_api(api, project, overlays)
-    worlds, tls = load(found), tls_context(tls_cert, tls_key) if tls_cert else None
-    listening = listen_on(host, port)
-    token = control_token or (None if is_loopback(listening.getsockname()[0]) else secrets.token_urlsafe())
+    def mock_of(api: Api) -> Mock:
+        if (key or empty) and (is_inferred(api) or not some_inferred):
+            return api.inferred_mock(key, empty)
+        return api.mock
+
+    tls, served = read_tls(tls_cert, tls_key), []
+    for index, api in enumerate(found):
+        options = WorldOptions(
+            seed=seed,
+            pace=pace,
+            frozen=frozen,
+            variants=frozenset(variants),
+            strict=strict,
+            data=read_data(data) if data else None,
+            replay=read_replay(api, replay) if replay else None,
+            webhook_url=webhook_url,
+            callback_origins=tuple(callback_origins),
+        )
+        worlds = Worlds(api.name, api.spec, mock_of(api), options)
+        listening = listen_on(host, port, index)
+        token = control_token_for(listening, control_token)
+        prefix = f"{api.name} " if len(found) > 1 else ""
+        log = None if quiet else partial(log_entry, prefix)
+        server = MockServer(worlds, listening, tls=tls, control_token=token, on_entry=log)
+        served.append(_Served(api, server, None if control_token else token))
+
     logging.basicConfig(format="%(message)s")
     raise_file_limit()
-
-    async def run(worlds: Worlds) -> None:
-        stopped = until_stopped()
-        while True:
-            server = MockServer(worlds, token, None if quiet else _log)
-            listener = await server.listen(listening.dup(), worlds.main, tls)
-            for line in _banner(worlds, url_of(listening, bool(tls)), None if control_token else token):
-                click.echo(printable(line))
-            if not found.package:
-                _show_flaws(worlds)
-            reloaded = asyncio.create_task(_reloaded(found, worlds, load))
-            await asyncio.wait([stopped, reloaded], return_when=asyncio.FIRST_COMPLETED)
-            await listener.close()
-            if stopped.done():
-                return
-            worlds = reloaded.result()
-            click.echo("The document changed, so the mock starts afresh.")
-
+    # What has been loaded stays, and requests leave few cycles, so the collector has little to find.
+    gc.freeze()
+    gc.set_threshold(GC_THRESHOLD)
     with suppress(KeyboardInterrupt):
-        run_loop(run(worlds))
+        run_loop(_run(served, mock_of))
     gc.freeze()  # or the exit would first take apart all that the mock holds
 
 
-def listen_on(host: str, port: int | None) -> socket.socket:
+def listen_on(host: str, port: int | None, offset: int = 0) -> socket.socket:
     """With no port given: the usual one if it is free, so that several mocks can run side by side."""
+    if port is not None:
+        return bind(host, port + offset if port else 0)
     with suppress(TrothError):
-        return bind(host, USUAL_PORT if port is None else port)
-    return bind(host, port or 0)
+        return bind(host, USUAL_PORT + offset)
+    return bind(host, 0)
 
 
 def until_stopped() -> asyncio.Task[object]:
@@ -101,25 +124,61 @@ def until_stopped() -> asyncio.Task[object]:
     return asyncio.create_task(stop.wait())
 
 
-def _mock_of(api: Api, key: str | None, empty: bool) -> Mock:
-    return api.inferred_mock(key, empty) if key or empty else api.mock
+async def _run(served: list[_Served], mock_of: Callable[[Api], Mock]) -> None:
+    stopped = until_stopped()
+    for each in served:
+        await each.server.start()
+    watchers = [asyncio.create_task(_follow_document(each, mock_of)) for each in served]
+    await asyncio.sleep(0)  # lets them look at the files before anybody is told to go ahead
+    for each in served:
+        _announce(each)
+    done, _ = await asyncio.wait([stopped, *watchers], return_when=asyncio.FIRST_COMPLETED)
+    for each in served:
+        await each.server.close()
+    for task in done:
+        task.result()
 
 
-async def _reloaded(api: Api, worlds: Worlds, load: Callable[[Api], Worlds]) -> Worlds:
-    """Wait for the document to change into one that can be served."""
-
-    def stamps() -> list[tuple[int, int] | None]:
-        found = (file.stat() if file.exists() else None for file in worlds.spec.files)
-        return [stat and (stat.st_mtime_ns, stat.st_size) for stat in found]
-
-    seen = stamps()
+async def _follow_document(served: _Served, mock_of: Callable[[Api], Mock]) -> None:
+    """Reload whenever the document changes into one that can be served."""
+    server = served.server
+    seen = _stamps(server.worlds.spec.files)
     while True:
         await asyncio.sleep(0.3)
-        if seen != (seen := stamps()):
-            try:
-                return load(Api(api.name, api.location, api.overlays, api.package))
-            except TrothError as error:
-                click.echo(printable(f"Still serving the document as it was. {error}"), err=True)
+        former = server.worlds
+        if seen == (seen := _stamps(former.spec.files)):
+            continue
+        try:
+            api = served.api.reloaded()
+            server.worlds, losses = former.reloaded(api.spec, mock_of(api))
+        except TrothError as error:
+            click.echo(printable(f"Still serving the document as it was. {error}"), err=True)
+            continue
+        former.end()
+        if api.spec.files != former.spec.files:
+            seen = _stamps(api.spec.files)
+        click.echo("The document changed. The mock starts afresh, but for its records and stubs.")
+        for loss in losses:
+            click.echo(printable(loss), err=True)
+        _announce(served)
+
+
+def _stamps(files: Sequence[Path]) -> list[tuple[int, int] | None]:
+    stamps: list[tuple[int, int] | None] = []
+    for file in files:
+        try:
+            stat = file.stat()
+            stamps.append((stat.st_mtime_ns, stat.st_size))
+        except OSError:  # some editors remove a file in order to save it
+            stamps.append(None)
+    return stamps
+
+
+def _announce(served: _Served) -> None:
+    for line in _banner(served.server.worlds, served.server.origin, served.token):
+        click.echo(printable(line))
+    if not served.api.package:
+        _show_flaws(served.server.worlds)
 
 
 def _banner(worlds: Worlds, origin: str, token: str | None) -> Iterator[str]:
@@ -130,25 +189,16 @@ def _banner(worlds: Worlds, origin: str, token: str | None) -> Iterator[str]:
         yield f"  keys     {', '.join(world.keys.values())}"
     for name, value in worlds.mock.values.items():
         yield f"  {name:<8} {value}"
+    if worlds.oauth:
+        yield f"  oauth    {', '.join(url + path for path in worlds.oauth.paths.values())}"
     yield f"  page     {origin}{CONTROL}/" + (f"#token={token}" if token else "")
-    if first := worlds.mock.first_request:
-        request = Request("GET", "")
-        for scheme in list(spec.schemes.values())[:1]:
-            request = scheme.attach(request, scheme.spell(world.keys["key"]))
-        headers = [f"-H {shlex.quote(f'{name.title()}: {value}')}" for name, value in request.headers.items()]
-        query = [f"--url-query {shlex.quote('+' + request.query)}"] if request.query else []
-        yield f"  try      curl {' '.join([*headers, *query, url + first])}"
+    if example := example_call(worlds.mock, world, url):
+        yield f"  try      {example}"
 
 
 def _show_flaws(worlds: Worlds) -> None:
     flaws = worlds.spec.flaws
-    for flaw in flaws[:MOST_FLAWS]:
+    for flaw in flaws[:MAX_FLAWS]:
         click.echo(f"Flaw: {flaw}", err=True)
-    if flaws[MOST_FLAWS:]:
+    if flaws[MAX_FLAWS:]:
         click.echo(f"`troth list` shows all {len(flaws)} flaws.", err=True)
-
-
-def _log(entry: Entry) -> None:
-    faults = f"  [{', '.join(entry.faults)}]" if entry.faults else ""
-    line = f"{entry.status or 'reset'} {entry.request.method} {entry.request.path[:200]}{faults}"
-    print(printable(line), flush=True)

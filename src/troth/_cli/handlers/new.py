@@ -10,19 +10,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from troth._errors import TrothError
 from troth._inference import infer_structure
-from troth._json import pretty
+from troth._json import pretty_json
 from troth.spec import Spec, load_document
 from troth.spec._loader.load import read_as_written
 
 
-def scaffold(name: str, location: str, project: Path) -> list[Path]:
+def scaffold(name: str, location: str, project: Path, root: Path | None = None) -> list[Path]:
     """Write all the files or none, and return them."""
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name) or keyword.iskeyword(name):
         raise TrothError(f"{name!r} cannot name a Python module. Use lower-case letters, digits and _.")
-    spec = load_document(location)
+    spec = load_document(location, root=root)
     if not spec.operations:
         raise TrothError(f"{spec.origins.entry}: has no operation to mock or to check.")
-    suffix, document = _document(spec, location)
+    suffix, document = _document(spec, location, root)
     templates = Environment(
         loader=PackageLoader("troth._cli"), undefined=StrictUndefined, keep_trailing_newline=True
     )
@@ -40,11 +40,11 @@ def scaffold(name: str, location: str, project: Path) -> list[Path]:
     return list(files)
 
 
-def _document(spec: Spec, location: str) -> tuple[str, bytes]:
+def _document(spec: Spec, location: str, root: Path | None) -> tuple[str, bytes]:
     """One file is copied as it is, with its comments."""
     if len(spec.files) == 1:
         return ".json" if spec.files[0].suffix.lower() == ".json" else ".yaml", spec.files[0].read_bytes()
-    return ".json", pretty(read_as_written(location))
+    return ".json", pretty_json(read_as_written(location, root))
 
 
 def _first_write(spec: Spec) -> str:

@@ -1,9 +1,6 @@
-"""The contract of Ask Tone. Importing a module registers what it holds."""
+"""The contract of Ask Tone. `views` index a history, `promises` judge it, and the rest makes one."""
 
-from . import errors, money, moves, rate_limit, stream  # noqa: F401
+from . import moves, promises, scenarios  # noqa: F401
 from .contract import contract
-from .promises import failures, results  # noqa: F401
-from .scenarios import basics as scenarios  # noqa: F401
-from .scenarios import staged  # noqa: F401
 
 __all__ = ["contract"]

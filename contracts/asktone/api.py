@@ -2,6 +2,7 @@
 
 OPERATION = "#/paths/~1synthesize/post"
 STATUSES = f"{OPERATION}/responses"
+STREAM = f"{STATUSES}/200/content/text~1event-stream"
 EVENTS = f"{OPERATION}/x-sse-events"
 OVERVIEW = "#/info/description"
 REQUEST = "#/components/schemas/SynthesizeRequest"

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from troth._json import Json
 from troth.checking import Contract, Draft, Exchange, History, Run
-from troth.spec import Operation
+from troth.patterns import Pattern
+from troth.spec import Json, Operation
 
 from .views.boards import listed_ids, must_run
 
@@ -26,7 +26,7 @@ class AskTone(Contract):
         told = refusal.get("error.retryAfter")
         return min(told, RATE_WINDOW) if isinstance(told, int) else RATE_WINDOW / 2
 
-    def shape(self, run: Run, draft: Draft, stock: Mapping[str, Json]) -> None:
+    def adapt_request(self, run: Run, draft: Draft, stock: Mapping[str, Json]) -> None:
         if not (isinstance(draft.body, dict) and "models" in draft.body):
             return
         if ids := listed_ids(run.values):
@@ -37,8 +37,9 @@ class AskTone(Contract):
     def keeps_rules(self, history: History, exchange: Exchange) -> bool:
         return must_run(history, exchange)
 
-    def is_passing(self, exchange: Exchange) -> bool:
+    def is_transient(self, exchange: Exchange) -> bool:
         return bool(exchange.get("error.code") == "provider_error")
 
 
 contract = AskTone()
+for_each = Pattern(contract).for_each

@@ -1,13 +1,13 @@
-"""The state machine. Where the hook shows balances, a move looks at them after its calls."""
+"""The state machine. Where the control API shows balances, a move looks at them after its calls."""
 
-from troth._json import Json
 from troth.checking import Exchange, Made, Run
+from troth.patterns import key_of
+from troth.spec import Json
 
 from .contract import contract
-from .money import SUBSCRIPTION, TOPUP
-from .scenarios.basics import ANY_ERROR, ANY_STREAM
-from .scenarios.staged import CREDITS, FAULTS, MONEY, PLENTY, look
-from .steps import FLAWS, SPEND, ask, flawed, prepare, question
+from .scenarios.staged import CREDITS, FAULTS, MONEY, PLENTY
+from .steps import ANY_ERROR, ANY_STREAM, FLAWS, SPEND, ask, flawed, prepare, question
+from .views.balance import SUBSCRIPTION, TOPUP, balance
 from .views.boards import NO_MODELS, listed_ids
 
 BOARDS = ["two", "one", "default", "repeated", "with an unknown id"]
@@ -28,7 +28,7 @@ def compose(run: Run, board: str, mode: str | None, stream: bool) -> Json:
 
 
 def priced(run: Run, exchange: Exchange) -> Exchange:
-    look(run, exchange.account or "test")
+    balance.look(run, key_of(exchange))
     return exchange
 
 
@@ -75,7 +75,7 @@ def slip_up(run: Run, flaw: str, stream: bool) -> None:
 def ask_two_things_at_once(run: Run, stream: bool, mode: str | None) -> None:
     body = compose(run, "two", mode, stream)
     run.together(prepare(run, body), prepare(run, body | {"prompt": "Name one use of copper."}))
-    look(run)
+    balance.look(run)
 
 
 @contract.move(

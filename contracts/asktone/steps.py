@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from troth._json import Json, encode
-from troth.checking import Call, Exchange, Run, Unmet
-from troth.history._record import Gap
+from troth.checking import Exchange, PlannedCall, Run, Skip, SkipReason
+from troth.spec import Json, encode_json
 
 from .views.boards import NO_MODELS, listed_ids
 from .views.calls import result_of
 
 SPEND = "write spend"
 BOARD = f"{SPEND} value:models"
-BALANCE = "exclusive accounts"
+ANY_RESULT = "id-form one-answer-per-model stream-media-type"
+ANY_STREAM = f"{ANY_RESULT} frame-* done-* chunks-add-up complete-ends-a-model synthesis-comes-after"
+ANY_ERROR = "code-fits-status extras-only-where-due"
 
 PROMPT = "In one short sentence: why is the sky blue? Begin with « Voilà »."
 FLAWS = ["council", "empty board", "four ids", "no UUID", "broken JSON"]
@@ -27,9 +28,13 @@ def cheap(run: Run, **fields: Json) -> dict[str, Json]:
     return question(run, mode="side_by_side", **fields)
 
 
+def cheapest(run: Run, operation: str) -> dict[str, Json]:
+    return cheap(run)
+
+
 def pair(run: Run, **fields: Json) -> dict[str, Json]:
     if len(listed_ids(run.values)) == 1:
-        raise Unmet(Gap("the ids of two enabled models", "--set", "models=ID,ID"))
+        raise Skip(SkipReason("the ids of two enabled models", "--set", "models=ID,ID"))
     return question(run, 2, **fields)
 
 
@@ -42,10 +47,10 @@ def flawed(run: Run, flaw: str, stream: bool) -> Json:
         "four ids": {"models": [*ids, *NO_MODELS, *NO_MODELS][:4]},
         "no UUID": {"models": [*ids[:1], "not-a-uuid"]},
     }
-    return encode(body)[:-1] if flaw == "broken JSON" else body | changes[flaw]
+    return encode_json(body)[:-1] if flaw == "broken JSON" else body | changes[flaw]
 
 
-def prepare(run: Run, body: Json, **options: Any) -> Call:
+def prepare(run: Run, body: Json, **options: Any) -> PlannedCall:
     return run.prepare("synthesize", body, **options)
 
 

@@ -1,7 +1,9 @@
-"""CosmoRealtime's contract: `views` index a history, `promises` judge it, and `traffic` makes one."""
+"""The contract of CosmoRealtime. `views` index a history, `promises` judge it, and the rest makes one."""
 
-from . import promises
-from . import scenarios as traffic
+from . import scenarios  # noqa: F401
+
+# isort: split
+from . import moves, promises  # noqa: F401
 from .contract import contract
 
-__all__ = ["contract", "promises", "traffic"]
+__all__ = ["contract"]

@@ -1,7 +1,7 @@
 """The names that the vendor's document gives to things, and pointers into it."""
 
-from troth._json import Json
 from troth.checking import Exchange
+from troth.spec import Json
 
 MINT, REVOKE, VERIFY = "mint_project_token", "revoke_project_token", "verify_realtime_credential"
 START, DIAL, CAPABILITIES = "start_realtime_session", "dial_realtime_session", "get_realtime_capabilities"
@@ -23,7 +23,7 @@ OPENAI = ("openai", "openai_mini", "openai_live")
 VENDOR_SDKS = ("cosmo-ai-sdk", "cosmo-ai", "cosmo-swift-sdk")
 LONGEST_INSTRUCTIONS = 131_072
 DAY = 86_400
-PAGE = 20
+PAGE, CURSOR = 20, "before_started_at"
 
 # The document gives neither a figure. The vendor's client waits this long for `ready`.
 PATIENCE = 40
@@ -32,10 +32,6 @@ LONG_AFTER = 900  # no reading of "a short window" reaches this far
 
 def route(method: str, path: str) -> str:
     return "#/paths/" + f"/api/v1/external{path}".replace("/", "~1") + f"/{method}"
-
-
-def schema(name: str, field: str = "") -> str:
-    return f"#/components/schemas/{name}" + (f"/properties/{field}" if field else "")
 
 
 def code(exchange: Exchange) -> Json:

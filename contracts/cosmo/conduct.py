@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from troth.conduct import Conduct, Deprecation, Ending, ends_at
-from troth.history import Exchange, dig
+from troth.history import Exchange, get_path
 from troth.spec import Spec
 
 
@@ -26,13 +26,13 @@ class Cosmo(Conduct):
 
 
 def _tool_by_name(start: Exchange) -> str | None:
-    tools = dig(start.sent, "agent.tools")
-    named = isinstance(tools, list) and any(dig(tool, "kind") == "server" for tool in tools)
+    tools = get_path(start.sent, "agent.tools")
+    named = isinstance(tools, list) and any(get_path(tool, "kind") == "server" for tool in tools)
     return "a tool of the kind `server`" if named else None
 
 
 def _umbrella(mint: Exchange) -> str | None:
-    scopes = dig(mint.sent, "scopes")
+    scopes = get_path(mint.sent, "scopes")
     return "the scope realtime:use" if isinstance(scopes, list) and "realtime:use" in scopes else None
 
 

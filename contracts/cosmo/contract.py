@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 
-from troth._json import Json
-from troth.checking import Contract, Draft, Exchange, History, Run, dig
-from troth.history.aliases import PREFIX, SECRET_FIELDS
-from troth.spec import Operation
+from troth.checking import Contract, Draft, Effect, Exchange, History, Run, get_path
+from troth.history import alias_of
+from troth.patterns import Pattern
+from troth.spec import Json, Operation, Problem
 
 from . import api
 from .api import CONNECT, DELETE, DIAL, IMPORT, LIST, MINT, READS, REVOKE, START, STARTS, VERIFY, WS_START
 from .payloads import LOOK_UP, bundle, config
 from .views.callers import caller_of
-from .views.configs import is_ordinary, is_ordinary_import, is_time, provider_of
+from .views.configs import is_ordinary, is_ordinary_import, is_time, provider_of, rule_behind
 
 _PAST = 1_700_000_000  # imports are dated here, so that they do not crowd the first page
 _NOT_ABOUT_THE_REQUEST = ("model_unavailable", "version_mismatch")
@@ -27,7 +27,9 @@ class Cosmo(Contract):
         IMPORT: "write",
         DELETE: "delete",
     }
-    secret_fields = SECRET_FIELDS | {"download_url", "room_grant", "ws_subprotocol"}
+    own_effects = {"dial": Effect(only_to="phone", on_mock="+15555550123")}  # noqa: RUF012
+    credentials = {"user_token": "TROTH_USER_TOKEN"}  # noqa: RUF012
+    secret_fields = frozenset({"download_url", "room_grant", "ws_subprotocol"})
     key_prefix = "cosmo_"
     walks = 32
 
@@ -39,7 +41,7 @@ class Cosmo(Contract):
         lasting = refusal.operation in (*STARTS, DIAL) and "retry-after" not in refusal.headers
         return None if lasting else super().wait_after(refusal)
 
-    def stock(self, run: Run, operation: Operation) -> dict[str, Json]:
+    def fixtures_for(self, run: Run, operation: Operation) -> dict[str, Json]:
         if operation.id == REVOKE:
             return {"token_id": run.must(MINT, {"external_user_id": f"troth-{run.uuid()}"}).json["token_id"]}
         if operation.id in READS and (listed := run.call(LIST, query={"limit": 1}).get("0.id")):
@@ -48,9 +50,9 @@ class Cosmo(Contract):
             return {"session_id": run.must(START, config()).json["session_id"]}
         return {}
 
-    def shape(self, run: Run, draft: Draft, stock: Mapping[str, Json]) -> None:
+    def adapt_request(self, run: Run, draft: Draft, stock: Mapping[str, Json]) -> None:
         operation, body = draft.operation.id, draft.body
-        super().shape(run, draft, stock)
+        super().adapt_request(run, draft, stock)
         if operation == IMPORT and run.can("key:user_token"):
             draft.key = "user_token"
         if not isinstance(body, dict):
@@ -62,7 +64,7 @@ class Cosmo(Contract):
             body["transcript"] = [line | {"ts": model["ts"]} for line, model in lines]
         elif operation == MINT and "scopes" in body:
             body["scopes"] = run.random.sample(api.TOKEN_SCOPES, run.random.randint(1, 3))
-        elif operation in STARTS and dig(body, "agent.tools"):
+        elif operation in STARTS and get_path(body, "agent.tools"):
             tools = {tool.get("kind"): tool for tool in api.objects(body["agent"]["tools"])}
             body["agent"]["tools"] = [LOOK_UP if kind == "client" else tool for kind, tool in tools.items()]
 
@@ -92,12 +94,16 @@ class Cosmo(Contract):
     def refused_as_invalid(self, exchange: Exchange) -> bool:
         return exchange.status in (400, 422) and api.code(exchange) not in _NOT_ABOUT_THE_REQUEST
 
-    def is_passing(self, exchange: Exchange) -> bool:
+    def tolerates(self, exchange: Exchange, problem: Problem) -> bool:
+        """A rule that only the errata turn into schema is left to its own promise."""
+        return exchange.operation in STARTS and rule_behind(exchange.sent, problem) != "schema"
+
+    def is_transient(self, exchange: Exchange) -> bool:
         return exchange.status == 503 and exchange.operation in STARTS
 
-    def is_staged(self, history: History, exchange: Exchange) -> bool:
+    def is_injected(self, history: History, exchange: Exchange) -> bool:
         """A voice stack or a provider that is not set up gives 503 for as long as that lasts."""
-        if not self.is_passing(exchange):
+        if not self.is_transient(exchange):
             return bool(exchange.faults)
         voiceless = caller_of(history, exchange).told("realtime_voice_available") is not True
         return bool(exchange.faults or voiceless or provider_of(exchange.sent))
@@ -111,8 +117,10 @@ def _developer(run: Run, exchange: Exchange) -> str:
     """The API key that answers for what a credential made."""
     minted = (each for each in run.exchanges if each.operation == MINT and each.get("jwt") == exchange.caller)
     caller = next(minted, exchange).caller or ""
-    role = caller.removeprefix(PREFIX)
-    return "key" if role in ("key", "user_token", "") else "other" if role == "other" else caller
+    if caller in (alias_of("key"), alias_of("user_token"), ""):
+        return "key"
+    return "other" if caller == alias_of("other") else caller
 
 
 contract = Cosmo()
+for_each = Pattern(contract).for_each

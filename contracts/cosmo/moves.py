@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from troth._json import Json
 from troth.checking import Made, Run
+from troth.spec import Json
 
 from . import api
 from .api import DELETE, GET, LIST, READS, REVOKE, START, VERIFY
-from .client import Line, chunked
+from .client import Client, chunked
 from .contract import contract
 from .payloads import LOOK_UP, SEARCH, config
 from .scenarios.dialling import dial
@@ -26,7 +26,7 @@ _LIVE = "ping-pong text-* context-* final-* activity-* envelopes-* bad-message-*
 class Session(NamedTuple):
     id: str
     key: str  # that made it
-    line: Line | None = None
+    client: Client | None = None
 
 
 @contract.move(makes="token", proves=_TOKENS, needs="write", scopes=[ALL_SCOPES, None], ttl=[api.DAY, 60])
@@ -83,13 +83,12 @@ def import_a_call(run: Run) -> Session:
 )
 def open_a_line(run: Run, greeting: str | None, fault: str | None) -> Session:
     fault = fault if fault and run.can(f"fault:{fault}") else None
-    line = Line(
-        run, config(tools=[LOOK_UP, SEARCH], **({"greeting": greeting} if greeting else {})), fault=fault
-    )
+    agent = config(tools=[LOOK_UP, SEARCH], **({"greeting": greeting} if greeting else {}))
+    client = Client(run, agent, fault=fault)
     if greeting:
-        line.hear_out()
-    line.say("Hello.")
-    return Session(line.session, "key", line)
+        client.hear_out()
+    client.say("Hello.")
+    return Session(client.session, "key", client)
 
 
 @contract.move(
@@ -98,21 +97,21 @@ def open_a_line(run: Run, greeting: str | None, fault: str | None) -> Session:
     how=["type", "look_up_order", "web_search", "chunks", "aloud", "badly", "end"],
 )
 def talk(run: Run, session: Session, how: str) -> None:
-    if not (line := session.line) or not line.socket.open:
+    if not (client := session.client) or not client.socket.open:
         return
     if how == "end":
-        line.end()
+        client.end()
     elif how == "aloud":
-        line.speak()
+        client.speak()
     elif how == "badly":
-        line.socket.send(run.random.choice(BAD_MESSAGES))
-        line.ping()
+        client.socket.send(run.random.choice(BAD_MESSAGES))
+        client.ping()
     elif how == "chunks":
         for chunk in chunked(run.uuid(), {"type": "send-text", "content": "Ça va?"}):
-            line.socket.send(chunk)
-        line.hear_out()
+            client.socket.send(chunk)
+        client.hear_out()
     else:
-        line.say(f"Please {how} now.")
+        client.say(f"Please {how} now.")
 
 
 @contract.move(proves=_RECORDS, session=SESSION, operation=list(READS), key=["", "other"])
@@ -128,11 +127,8 @@ def read_with_a_token(run: Run, session: Session, token: Token, operation: str) 
 @contract.move(proves="list-pages", key=["key", "other"], limit=[1, 2, 100])
 def turn_a_page(run: Run, key: str, limit: int) -> None:
     if page := run.must(LIST, query={"limit": limit}, key=key).json:
-        run.call(
-            LIST,
-            query={"limit": limit, "before_started_at": min(each["started_at"] for each in page)},
-            key=key,
-        )
+        oldest = min(each["started_at"] for each in page)
+        run.call(LIST, query={"limit": limit, api.CURSOR: oldest}, key=key)
 
 
 @contract.move(proves=_RECORDS, needs="delete", session=SESSION, racing=[False, True])

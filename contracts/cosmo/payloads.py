@@ -7,7 +7,7 @@ import struct
 import wave
 
 from troth import __version__
-from troth._json import Json
+from troth.spec import Json
 
 LOOK_UP: dict[str, Json] = {
     "kind": "client",

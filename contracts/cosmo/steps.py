@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from troth._json import Json
-from troth.checking import Exchange, Run
+from troth.checking import Exchange, Run, Skip
+from troth.patterns import other_than, poll
+from troth.spec import Json
 
-from .api import ARTIFACTS, IMPORT, MINT, READS, START, USAGE
+from .api import ARTIFACTS, DIAL, IMPORT, MINT, READS, START, USAGE
 from .contract import long_ago
 from .payloads import bundle, config
 
@@ -15,6 +16,12 @@ class Token(NamedTuple):
     id: str
     user: str
     minter: str
+
+
+def plain_body(run: Run, operation: str) -> Json:
+    if operation == DIAL:
+        raise Skip("only the scenarios about dialling may ring a telephone")
+    return {"external_user_id": "troth"} if operation == MINT else config()
 
 
 def mint(run: Run, user: str = "", key: str = "key", **fields: Json) -> Token:
@@ -38,7 +45,8 @@ def read_all(run: Run, session: str, key: str = "key") -> list[Exchange]:
 
 def settle(run: Run, session: str, key: str = "key") -> None:
     """Wait until a session that has ended has its summary, or never will."""
-    run.until(lambda: run.must(USAGE, session_id=session, key=key).get("usage_status") != "pending")
+    usage = run.prepare(USAGE, session_id=session, key=key)
+    poll(run, usage, {"usage_status": other_than("pending")}, within=120)
 
 
 def download(run: Run, session: str, key: str = "key") -> Exchange:

@@ -1,7 +1,6 @@
-"""mumo's contract. `traffic` makes requests, `evidence` indexes a history, and `promises` judges it."""
+"""The contract of mumo. `views` index a history, `promises` judge it, and the rest makes one."""
 
-from . import promises
-from . import scenarios as traffic
+from . import moves, scenarios  # noqa: F401
 from .contract import contract
 
-__all__ = ["contract", "promises", "traffic"]
+__all__ = ["contract"]

@@ -1,9 +1,11 @@
-"""The document's operations and passages, and how to read a request or a refusal."""
+"""The document's operations and passages, and how to read a request or a reply."""
 
 import re
+from dataclasses import dataclass
 
-from troth._json import Json
 from troth.checking import Exchange
+from troth.patterns import Observation, id_text
+from troth.spec import Json
 
 CREATE, APPEND, SHARE = "createDeliberation", "appendRound", "shareSession"
 LIST, SESSION, ROUNDS, PROGRESS = "listSessions", "getSession", "listRounds", "getRoundProgress"
@@ -29,6 +31,9 @@ _ROUTES = {
 KEY, REQUEST_ID = "idempotency-key", "x-client-request-id"
 RETIRED = {CREATE: ("moderator_model", "recap_session"), APPEND: ("improvement_consent",)}
 IN_FLIGHT = ("streaming", "processing")
+TERMS = "terms_acceptance_required"
+BALANCE = "effective_balance_usd"
+ROUNDING = 2e-4  # dollars
 KEY_LIFE = 24 * 3600
 LONGEST_WAIT = 180
 LARGEST_PAGE = 200
@@ -43,11 +48,6 @@ def route(operation: str, part: str = "description") -> str:
     return f"#/paths/~1api~1{_ROUTES[operation]}/{part}"
 
 
-def schema(path: str) -> str:
-    """A pointer to `Schema` or `Schema.property` in the vendor's document."""
-    return "#/components/schemas/" + path.replace(".", "/properties/")
-
-
 def code(exchange: Exchange) -> str:
     """The machine code of a refusal, or nothing."""
     found = None if exchange.ok else exchange.get("error")
@@ -59,9 +59,20 @@ def body_of(exchange: Exchange) -> dict[str, Json]:
 
 
 def session_of(exchange: Exchange) -> str:
-    """The session that the path names. A UUID means the same in either case."""
-    named = str(exchange.path.get("id", ""))
-    return named.lower() if UUID.fullmatch(named) else named
+    """The session that the path names."""
+    return id_text(exchange.path.get("id"))
+
+
+@dataclass(eq=False)
+class Shown(Observation):
+    """A part of a reply, with the session and the round that it belongs to."""
+
+    session: str = ""
+    round: str = ""
+
+
+def whole(exchange: Exchange) -> Shown:
+    return Shown(exchange, exchange.json, key=session_of(exchange), session=session_of(exchange))
 
 
 def waits(exchange: Exchange) -> bool:

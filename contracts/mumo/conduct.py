@@ -2,10 +2,9 @@
 
 from collections.abc import Hashable, Mapping
 
-from troth._json import Json
 from troth.conduct import Conduct, Ending, seconds
-from troth.history import Exchange, dig, moment
-from troth.spec import Spec
+from troth.history import Exchange, get_path, parse_timestamp
+from troth.spec import Json, Spec
 
 _ENDS = ("complete", "failed")
 
@@ -13,7 +12,7 @@ _ENDS = ("complete", "failed")
 class Mumo(Conduct):
     def told_to_wait(self, refusal: Exchange) -> float | None:
         if refusal.get("error") == "daily_limit_reached":
-            resets = moment(refusal.get("resets_at"))
+            resets = parse_timestamp(refusal.get("resets_at"))
             return resets - refusal.date - 1 if resets and refusal.date else None
         return seconds(refusal.get("retry_after_seconds")) or super().told_to_wait(refusal)
 
@@ -36,8 +35,8 @@ def _all_rounds_over(progress: Exchange) -> Hashable | None:
 
 def _is_over(round_: Json) -> bool:
     """After a failure there is still the refund to wait for."""
-    statuses = (dig(round_, "moderation_status"), dig(round_, "execution_status"))
-    refund = dig(round_, "refund_status")
+    statuses = (get_path(round_, "moderation_status"), get_path(round_, "execution_status"))
+    refund = get_path(round_, "refund_status")
     owed = refund == "pending" or (refund == "none" and "failed" in statuses)
     return any(status in _ENDS for status in statuses) and not owed
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from troth._json import Json
-from troth.checking import Contract, Draft, Exchange, History, Run
-from troth.spec import Operation, Problem
+from troth.checking import Contract, Draft, Exchange, History, Run, derived
+from troth.patterns import Pattern, Series, series
+from troth.spec import Json, Operation, Problem
 
 from .api import (
     APPEND,
@@ -12,6 +12,7 @@ from .api import (
     LIST,
     MODELS,
     RETIRED,
+    SESSION,
     SHARE,
     UUID,
     WRITES,
@@ -20,7 +21,6 @@ from .api import (
     session_of,
     trimmed,
 )
-from .views.observations import answers_by_model
 
 LONGEST_BACKOFF = 120
 # Nothing says how long a text or how large a number a server has to take.
@@ -43,7 +43,7 @@ class Mumo(Contract):
             return told if told <= LONGEST_BACKOFF else None
         return super().wait_after(refusal)
 
-    def stock(self, run: Run, operation: Operation) -> dict[str, Json]:
+    def fixtures_for(self, run: Run, operation: Operation) -> dict[str, Json]:
         if operation.id == CREATE:
             return {"models": [each["id"] for each in run.must(MODELS).json if each["available"]]}
         if "{id}" not in operation.path:
@@ -56,8 +56,8 @@ class Mumo(Contract):
         run.sleep(1.5)
         return {"id": made.get("session_id")}
 
-    def shape(self, run: Run, draft: Draft, stock: Mapping[str, Json]) -> None:
-        super().shape(run, draft, stock)
+    def adapt_request(self, run: Run, draft: Draft, stock: Mapping[str, Json]) -> None:
+        super().adapt_request(run, draft, stock)
         if draft.query.get("wait") == "true":
             del draft.query["wait"]  # it may block for minutes
         for name in draft.headers:
@@ -105,15 +105,24 @@ class Mumo(Contract):
         unset = name in RETIRED.get(exchange.operation, ()) and body_of(exchange).get(str(name)) is None
         return problem.where == "query" or problem.kind == "media-type" or unset
 
-    def is_passing(self, exchange: Exchange) -> bool:
+    def is_transient(self, exchange: Exchange) -> bool:
         return code(exchange) == "share_failed" or (
             code(exchange) == "internal_error" and exchange.operation in WRITES
         )
 
 
 def _is_verbatim(history: History, exchange: Exchange, snippet: Json) -> bool:
-    answers = answers_by_model(history)[session_of(exchange), snippet["quoted_model"]]
-    return any(answer.exchange.before(exchange) and snippet["quote"] in answer["text"] for answer in answers)
+    read = _sessions_read(history)[session_of(exchange)].before(exchange)
+    answers = (answer for each in (read.json["rounds"] if read else ()) for answer in each["responses"])
+    return any(
+        each["model"] == snippet["quoted_model"] and snippet["quote"] in each["text"] for each in answers
+    )
+
+
+@derived
+def _sessions_read(history: History) -> dict[str, Series[Exchange]]:
+    return series(history.ok(SESSION), session_of)
 
 
 contract = Mumo()
+for_each = Pattern(contract).for_each

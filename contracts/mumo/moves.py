@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from troth._json import Json
 from troth.checking import Exchange, Made, Run
+from troth.spec import Json
 
 from .api import CREDIT, KEY, LIST, PROGRESS, ROUNDS, SESSION, SHARE
 from .contract import contract

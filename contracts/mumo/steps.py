@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from troth._json import Json
-from troth.checking import Call, Exchange, Run, Unmet, dig
+from troth.checking import Exchange, PlannedCall, Run, Skip, get_path
+from troth.patterns import key_of, other_than, poll, succeeded
+from troth.spec import Json
 
 from .api import (
     APPEND,
@@ -25,7 +26,7 @@ SPEND = "write spend"
 PATIENCE = 300  # seconds for a round
 A_ROUND = 1.3  # seconds after which a quick server has ended one
 WAIT: dict[str, Any] = {"query": {"wait": "true"}, "timeout": LONGEST_WAIT + 30}
-MOST_SESSIONS = 10_000  # that are read through to see that none is running
+MAX_SESSIONS = 10_000  # that are read through to see that none is running
 NO_MODEL = "troth-no-such-model"
 
 _SUBJECTS = ("a queue", "a cache", "a search index", "a job runner", "a feature flag store", "a data lake")
@@ -37,7 +38,11 @@ def question(run: Run) -> str:
     return f"In two sentences: should a team of {team} build or buy {run.random.choice(_SUBJECTS)}?"
 
 
-def write(run: Run, session: str | None = None, /, body: Json = None, **options: Any) -> Call:
+def plain_body(run: Run, operation: str) -> Json:
+    return {"prompt": question(run)}
+
+
+def write(run: Run, session: str | None = None, /, body: Json = None, **options: Any) -> PlannedCall:
     """A create, or an append to a session. `once` is its idempotency key."""
     headers = {KEY: options.pop("once", None), **options.pop("headers", {})}
     sent = body if isinstance(body, bytes | list) else {"prompt": question(run), **(body or {})}
@@ -50,10 +55,7 @@ def attempt(run: Run, session: str | None = None, /, body: Json = None, **option
 
 
 def commit(run: Run, session: str | None = None, /, body: Json = None, **options: Any) -> Exchange:
-    exchange = attempt(run, session, body, **options)
-    if not exchange.ok or exchange.failure:
-        raise Unmet(f"a write that had to succeed did not: {exchange} {exchange.get('error') or ''}".strip())
-    return exchange
+    return succeeded(attempt(run, session, body, **options))
 
 
 def session_in(reply: Exchange) -> str:
@@ -66,13 +68,12 @@ def start(run: Run, body: Json = None, **options: Any) -> str:
 
 def settle(run: Run, session: str, key: str = "key") -> Exchange:
     """Wait for the latest round to end, and return the session."""
-
-    def ended() -> Exchange | None:
-        read = run.must(SESSION, id=session, key=key)
-        return None if read.get("status") in IN_FLIGHT else read
-
     run.sleep(A_ROUND)
-    return run.until(ended, PATIENCE, every=0.5)
+    return poll(run, run.prepare(SESSION, id=session, key=key), {"status": other_than(*IN_FLIGHT)}, every=0.5)
+
+
+def finish(run: Run, ack: Exchange) -> None:
+    settle(run, session_in(ack), key_of(ack))
 
 
 def ready(run: Run, body: Json = None) -> str:
@@ -94,12 +95,12 @@ def watch(run: Run, session: str) -> Exchange:
     return run.until(ended, PATIENCE, every=0.12)
 
 
-def poll_again(run: Run, poll: Exchange) -> Exchange:
-    return run.call(PROGRESS, id=poll.path["id"], headers={"If-None-Match": poll.headers.get("etag")})
+def poll_again(run: Run, last: Exchange) -> Exchange:
+    return run.call(PROGRESS, id=last.path["id"], headers={"If-None-Match": last.headers.get("etag")})
 
 
 def refund_reaches(run: Run, session: str, *stages: str) -> None:
-    run.until(lambda: run.must(PROGRESS, id=session).get("rounds.-1.refund_status") in stages, PATIENCE, 0.4)
+    poll(run, run.prepare(PROGRESS, id=session), {"rounds.-1.refund_status": set(stages)}, every=0.4)
 
 
 def read_all(run: Run, session: str, key: str = "key") -> None:
@@ -120,7 +121,7 @@ def calm_wallet(run: Run) -> Exchange:
 
     def idle() -> bool:
         offset, total = 0, 1
-        while offset < min(total, MOST_SESSIONS):
+        while offset < min(total, MAX_SESSIONS):
             page = run.must(LIST, query={"limit": LARGEST_PAGE, "offset": offset}).json
             if any(item["status"] in IN_FLIGHT for item in page["items"]):
                 return False
@@ -136,15 +137,13 @@ def cheap_models(run: Run) -> list[str]:
     """The models that the account can use, cheapest first."""
     usable = [model for model in run.must(MODELS).json if model["available"]]
     if len(usable) < 2:
-        raise Unmet("the account has fewer than two models available")
+        raise Skip("the account has fewer than two models available")
     return [model["id"] for model in sorted(usable, key=lambda model: model["pricing"]["output_per_million"])]
 
 
 def snippets_from(session: Exchange) -> list[Json]:
     answer = session.get("rounds.-1.responses.0")
-    quote = (dig(answer, "text") or "")[:60].strip()
-    return (
-        [{"type": "CHALLENGE", "quote": quote, "quoted_model": answer["model"], "comment": "Why?"}]
-        if quote
-        else []
-    )
+    quote = (get_path(answer, "text") or "")[:60].strip()
+    if not quote:
+        return []
+    return [{"type": "CHALLENGE", "quote": quote, "quoted_model": answer["model"], "comment": "Why?"}]

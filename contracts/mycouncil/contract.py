@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from troth._json import Json, encode
 from troth.checking import Contract, Draft, Exchange, History, Run
-from troth.spec import Operation, Problem
+from troth.patterns import Pattern, key_of
+from troth.spec import Json, Operation, Problem, encode_json
 
 from . import steps
 from .documents import documents
@@ -34,20 +34,20 @@ class MyCouncil(Contract):
     def longest_reply(self, operation: Operation) -> float:
         return 90 if "spend" in self.effects_of(operation) else 30  # a planner is a model
 
-    def stock(self, run: Run, operation: Operation) -> dict[str, Json]:
+    def fixtures_for(self, run: Run, operation: Operation) -> dict[str, Json]:
         if "{member_id}" in operation.path:
             return _stock_team(run, operation)
         if not run.can("disposable"):
             return {}  # a live id would cost the user a round
         if operation.id == "startDebate":
-            return {"config": encode(steps.plan(run).get("config")).decode()}
+            return {"config": encode_json(steps.plan(run).get("config")).decode()}
         if operation.parameters:
             debate = steps.finish(run, steps.start(run))
             return {"job_id": debate.job, "conversation_id": debate.conversation}
         return {}
 
-    def shape(self, run: Run, draft: Draft, stock: Mapping[str, Json]) -> None:
-        super().shape(run, draft, stock)
+    def adapt_request(self, run: Run, draft: Draft, stock: Mapping[str, Json]) -> None:
+        super().adapt_request(run, draft, stock)
         draft.key = stock.get("owner", draft.key)
         if not isinstance(body := draft.body, dict):
             return
@@ -60,16 +60,15 @@ class MyCouncil(Contract):
                 body["files"] = list(documents()[: len(body["files"])])
 
     def note_made(self, run: Run, exchange: Exchange) -> None:
-        key, path = steps.key_of(exchange), exchange.path
+        key, path = key_of(exchange), exchange.path
         if exchange.operation == "startDebate":
             run.made("conversation", exchange.get("conversation_id"))
         elif exchange.operation == "shareConversation":
             unshare = run.prepare("unshareConversation", key=key, path=path)
             run.made("public link to conversation", path["conversation_id"], unshare)
         elif exchange.operation == "createMemberKey" and (key_id := id_of(exchange.json, "key")):
-            run.made(
-                "member's key", key_id, run.prepare("revokeMemberKey", key=key, path=path, key_id=key_id)
-            )
+            undo = run.prepare("revokeMemberKey", key=key, path=path, key_id=key_id)
+            run.made("member's key", key_id, undo)
         elif exchange.operation in ("createMemberKey", "createOwnKey"):
             run.made("key named", steps.name_sent(exchange))
 
@@ -87,7 +86,7 @@ class MyCouncil(Contract):
         # All that the page says of `config` is that it is JSON, which has a promise of its own.
         return bool(problem.field) and problem.field[0] in ("config", "files", *CLIENT_ONLY_FIELDS)
 
-    def is_passing(self, exchange: Exchange) -> bool:
+    def is_transient(self, exchange: Exchange) -> bool:
         """The page lets a planner's model fail with a 500."""
         plans = exchange.operation in ("autoConfig", "startDebate") and isinstance(exchange.sent, dict)
         return (
@@ -104,3 +103,4 @@ def _stock_team(run: Run, operation: Operation) -> dict[str, Json]:
 
 
 contract = MyCouncil()
+for_each = Pattern(contract).for_each

@@ -4,6 +4,8 @@ from functools import cache
 from io import BytesIO
 from zipfile import ZipFile, ZipInfo
 
+import pydyf
+
 from troth.spec import Upload
 
 TEXT = "The night shift reports that the old kiln holds its heat well."
@@ -37,12 +39,15 @@ def documents() -> tuple[Upload, ...]:
 
 
 def _pdf() -> bytes:
-    from reportlab.pdfgen.canvas import Canvas  # slow to import, and most commands send no file
-
-    canvas = Canvas(pdf := BytesIO(), invariant=True)
-    canvas.drawString(72, 720, TEXT)
-    canvas.save()
-    return pdf.getvalue()
+    text = pydyf.Stream([b"BT /F1 12 Tf 72 720 Td", pydyf.String(TEXT), b"Tj ET"])
+    font = pydyf.Dictionary({"Type": "/Font", "Subtype": "/Type1", "BaseFont": "/Helvetica"})
+    pdf = pydyf.PDF()
+    pdf.add_object(text)
+    resources = pydyf.Dictionary({"Font": pydyf.Dictionary({"F1": font})})
+    page = {"Type": "/Page", "Parent": pdf.pages.reference, "MediaBox": pydyf.Array([0, 0, 595, 842])}
+    pdf.add_page(pydyf.Dictionary(page | {"Contents": text.reference, "Resources": resources}))
+    pdf.write(file := BytesIO())
+    return file.getvalue()
 
 
 def _docx() -> bytes:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from troth._gate.destinations import ACCOUNTS
-from troth._json import Json, encode
-from troth.checking import Call, Exchange, Run, Unmet, dig
+from troth.checking import Exchange, PlannedCall, Run, Skip, get_path
+from troth.patterns import accounts, key_of
+from troth.spec import Json, encode_json
 
-from .ledger import SETTLING
+from .api import SETTLING
 from .views.debates import ADVERSARIAL, COUNCIL, ENDINGS
 from .views.roster import id_of, members_in
 
@@ -15,11 +15,12 @@ SPEND = "write spend"
 COUNT = f"{SPEND} exclusive"
 SHARE = f"{SPEND} publish delete"
 KEYS = "write delete"
+ROUNDS, MODE = "setting:questions_remaining", "setting:autoconfig_mode"
+ANY_JOB = "job-* stages-move-forward progress-in-range complete-has-* cost-only-*"
+READS = ("getJob", "exportPdf", "exportTxt")
 
 # A PDF's standard fonts lack the letters of the town's name.
 QUESTION = "Should a small pottery in Суздаль replace its gas kiln with an electric one"
-NOTHING = "7c2e4b91-d05a-4f68-a3b7-18e9c6f40d52"  # drawn at random for this file, so that it names nothing
-CONVERSATION_ROUTES = ("exportPdf", "exportTxt", "shareConversation", "unshareConversation")
 LONGEST_JOB = 300  # seconds, unless the user says otherwise
 
 
@@ -43,14 +44,17 @@ class MemberKey:
     id: str
     key: str
 
-
-def key_of(exchange: Exchange) -> str:
-    roles = {account: role for role, account in ACCOUNTS.items()}
-    return roles.get(exchange.account or "") or exchange.caller or "key"
+    @property
+    def path(self) -> dict[str, Json]:
+        return {"member_id": self.team.member, "key_id": self.id}
 
 
 def name_sent(exchange: Exchange) -> str:
-    return str(dig(exchange.sent, "name") or "")
+    return str(get_path(exchange.sent, "name") or "")
+
+
+def plain_body(run: Run, operation: str) -> Json:
+    return {"name": f"troth-{run.uuid()[:8]}"} if operation.endswith("Key") else {"content": QUESTION}
 
 
 def balance(run: Run, key: str = "key") -> int:
@@ -72,14 +76,14 @@ def adversarial(config: Json, rounds: int) -> Json:
     return config | {"session_type": ADVERSARIAL, "adf_settings": settings}
 
 
-def debate(run: Run, config: Json = None, files: Json = None, **options: Any) -> Call:
-    form = {"content": QUESTION, "config": config and encode(config).decode(), "files": files}
+def debate(run: Run, config: Json = None, files: Json = None, **options: Any) -> PlannedCall:
+    form = {"content": QUESTION, "config": config and encode_json(config).decode(), "files": files}
     return run.prepare("startDebate", {name: value for name, value in form.items() if value}, **options)
 
 
 def started(exchange: Exchange) -> Started:
     if not (exchange.ok and exchange.get("job_id")):
-        raise Unmet(f"a debate could not be started: {exchange}")
+        raise Skip(f"a debate could not be started: {exchange}")
     return Started(key_of(exchange), str(exchange.get("job_id")), str(exchange.get("conversation_id")))
 
 
@@ -91,7 +95,7 @@ def poll(run: Run, work: Started) -> bool:
     """Whether the job is over."""
     exchange = run.call("getJob", key=work.key, job_id=work.job)
     if exchange.refused:
-        raise Unmet(f"a job could not be polled: {exchange}")
+        raise Skip(f"a job could not be polled: {exchange}")
     work.status = str(exchange.get("status"))
     return work.status in ENDINGS
 
@@ -119,29 +123,42 @@ def touch(run: Run, route: str, work: Started, key: str | None = None) -> Exchan
 
 def find_team(run: Run) -> Team:
     """An owner among the user's keys, and of their members the one with the most room for keys."""
-    for owner in ("key", "other") if run.can("key:other") else ("key",):
+    for owner in accounts(run):
         listing = run.call("listMembers", key=owner)
         if listing.ok and (members := members_in(listing)):
-            return Team(owner, min(members, key=lambda each: dig(members[each], "usage.api_keys_count") or 0))
-    raise Unmet("the key of an owner whose team has an active member")
+            least_used = min(members, key=lambda each: get_path(members[each], "usage.api_keys_count") or 0)
+            return Team(owner, least_used)
+    raise Skip("the key of an owner whose team has an active member")
 
 
 def about(run: Run, route: str, team: Team) -> Exchange:
     return run.call(route, key=team.owner, member_id=team.member)
 
 
-def new_key(run: Run, team: Team, key: str | None = None) -> Call:
-    name = {"name": f"troth-{run.uuid()[:8]}"}
-    return run.prepare("createMemberKey", name, key=key or team.owner, member_id=team.member)
+def new_key(run: Run, team: Team) -> PlannedCall:
+    body = plain_body(run, "createMemberKey")
+    return run.prepare("createMemberKey", body, key=team.owner, member_id=team.member)
 
 
-def issue(run: Run, team: Team) -> MemberKey:
-    exchange = run.send(new_key(run, team))
+def issue(run: Run, team: Team, call: PlannedCall | None = None) -> MemberKey:
+    exchange = run.send(call or new_key(run, team))
     if not (exchange.ok and (key_id := id_of(exchange.json, "key")) and exchange.get("raw_key")):
-        raise Unmet(f"a key could not be issued for the member: {exchange}")
+        raise Skip(f"a key could not be issued for the member: {exchange}")
     return MemberKey(team, key_id, exchange.get("raw_key"))
 
 
-def revoke(run: Run, issued: MemberKey, key: str | None = None) -> Exchange:
-    team = issued.team
-    return run.call("revokeMemberKey", key=key or team.owner, member_id=team.member, key_id=issued.id)
+def revoke(run: Run, issued: MemberKey) -> Exchange:
+    return run.call("revokeMemberKey", key=issued.team.owner, path=issued.path)
+
+
+def race_plans(run: Run, room: int) -> None:
+    run.stage(autoconfig_mode="advanced", questions_remaining=room)
+    balance(run)
+    run.together(*[run.prepare("autoConfig", {"content": QUESTION})] * (room + 2))
+
+
+def race_councils(run: Run, room: int) -> None:
+    config = council_config(run)
+    run.stage(questions_remaining=room)
+    balance(run)
+    settle(run, "key", *run.together(*[debate(run, config)] * (room + 2)))

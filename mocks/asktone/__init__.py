@@ -1,5 +1,7 @@
 """A mock of the Ask Tone API."""
 
-from .synthesize import mock
+from . import faults, synthesize
+from .service import mock
 
-__all__ = ["mock"]
+# Importing a module registers its faults or its handlers.
+__all__ = ["faults", "mock", "synthesize"]

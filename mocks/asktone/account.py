@@ -13,7 +13,7 @@ from troth.serving import Account, Credential, Ledger, RateWindow, Resource, Tim
 from .catalogue import FALLBACKS, MODELS
 
 RATE_SECONDS = 60
-MOST_CALLS_SHOWN = 100
+MAX_CALLS_SHOWN = 100
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -36,7 +36,7 @@ class ToneAccount(Account[Settings]):
         super().__init__(name, settings)
         # Promotional credits stay out of the ledger, since nothing may draw on them.
         self.ledger = Ledger(subscription=settings.subscription_credits, topup=settings.topup_credits)
-        self.calls: deque[tuple[str, Timeline[str]]] = deque(maxlen=MOST_CALLS_SHOWN)
+        self.calls: deque[tuple[str, Timeline[str]]] = deque(maxlen=MAX_CALLS_SHOWN)
 
     def read(self, now: float) -> Settings:
         return msgspec.structs.replace(

@@ -3,18 +3,12 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from troth._json import Json
 from troth.serving import Call, Refusal, prose
+from troth.spec import Json
 
 from .account import Settings
-from .service import (
-    ALL_MODELS_FAIL,
-    FAILED_TEXT_EMPTY,
-    MODEL_FAILS,
-    MODEL_FALLS_BACK,
-    MODEL_HANGS,
-    REPEATS_COUNT_TWICE,
-)
+from .faults import ALL_MODELS_FAIL, MODEL_FAILS, MODEL_FALLS_BACK, MODEL_HANGS
+from .variants import FAILED_TEXT_EMPTY, REPEATS_COUNT_TWICE
 
 
 @dataclass(frozen=True)
@@ -52,7 +46,9 @@ def _seat(call: Call, settings: Settings) -> list[UUID]:
     board = [model for model in asked if model in settings.models]
     if not board:
         raise Refusal(400, "invalid", "None of the ids in `models` belongs to an enabled model.")
-    return board if call.world.has_variant(REPEATS_COUNT_TWICE) else list(dict.fromkeys(board))
+    if call.world.has_variant(REPEATS_COUNT_TWICE):
+        return board
+    return list(dict.fromkeys(board))
 
 
 def _model_at(board: list[UUID], fault: str, place: str) -> UUID:
@@ -65,7 +61,9 @@ def _model_at(board: list[UUID], fault: str, place: str) -> UUID:
 
 
 def _answer(call: Call, settings: Settings, model: UUID, faults: set[str]) -> Answer:
-    world, prompt, slug = call.world, call.body["prompt"], settings.models[model]
+    world = call.world
+    prompt = call.body["prompt"]
+    slug = settings.models[model]
     if MODEL_HANGS in faults:
         return Answer(model, slug, "", False, world.takes(quick=1.5, real=100))
     fails = MODEL_FAILS in faults or ALL_MODELS_FAIL in call.faults

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from troth._json import Json
 from troth.serving import Call, prose
+from troth.spec import Json
 
 from .board import Answer, partial
 from .catalogue import SYNTHESIS_PRICE, answer_price
-from .service import INTERNAL_ERROR, RESPONSES_REVERSED, SYNTHESIZER_FAILS
+from .faults import INTERNAL_ERROR, SYNTHESIZER_FAILS
+from .variants import RESPONSES_REVERSED
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,13 @@ def work_out(call: Call, answers: list[Answer]) -> Outcome:
     price = answer_price(call.body["prompt"])
     cost = price * len(complete)
     board_ends = ends = call.now + max(answer.seconds for answer in answers)
-    draft, error = None, "internal" if INTERNAL_ERROR in call.faults else None
+    draft = None
+    error = "internal" if INTERNAL_ERROR in call.faults else None
     if wants_synthesis and complete:
         draft = _reconcile(call, complete)
         ends += call.world.takes(quick=0.1, real=6)
-        error = error or ("provider_error" if SYNTHESIZER_FAILS in call.faults else None)
+        if not error and SYNTHESIZER_FAILS in call.faults:
+            error = "provider_error"
         if error:
             draft = partial(draft)
         else:
@@ -50,7 +53,8 @@ def work_out(call: Call, answers: list[Answer]) -> Outcome:
 
 
 def _reconcile(call: Call, answers: list[Answer]) -> str:
-    prompt, slugs = call.body["prompt"], [answer.slug for answer in answers]
+    prompt = call.body["prompt"]
+    slugs = [answer.slug for answer in answers]
     _, *points = prose.sentences(prompt, call.world.chance(slugs, prompt), points=2)
     opening = f"This is what the board ({', '.join(slugs)}) makes of “{prose.topic(prompt)}”."
     return " ".join([opening, *points])

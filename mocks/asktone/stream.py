@@ -3,12 +3,12 @@
 from collections.abc import AsyncIterator, Iterator
 from typing import NamedTuple
 
-from troth._json import Json
 from troth.serving import Call, Event, prose
+from troth.spec import Json
 
 from .board import Answer
 from .outcome import Outcome
-from .service import FAILED_MODEL_COMPLETES
+from .variants import FAILED_MODEL_COMPLETES
 
 
 class _Frame(NamedTuple):
@@ -40,7 +40,8 @@ def _frames(call: Call, outcome: Outcome, result: Json) -> Iterator[_Frame]:
 
 
 def _answer_frames(call: Call, answer: Answer) -> Iterator[_Frame]:
-    model, ends = {"modelId": str(answer.model)}, call.now + answer.seconds
+    model = {"modelId": str(answer.model)}
+    ends = call.now + answer.seconds
     for at, delta in _paced(call, answer.text, call.now, ends):
         yield _Frame(at, "response_chunk", model | {"delta": delta})
     if answer.complete or call.world.has_variant(FAILED_MODEL_COMPLETES):

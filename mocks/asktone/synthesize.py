@@ -4,11 +4,11 @@ from troth.serving import Call, Refusal, Reply
 
 from .account import ToneAccount
 from .board import ask_board
+from .faults import INTERNAL_ERROR
 from .outcome import work_out
-from .service import INTERNAL_ERROR, REFUSALS_COUNT, key_of, mock
+from .service import key_of, mock
 from .stream import events
-
-__all__ = ["mock"]
+from .variants import REFUSALS_COUNT
 
 
 @mock.operation("synthesize")

@@ -1,6 +1,7 @@
 """A mock of the mumo API."""
 
-from . import platform, reads, sharing, writes
+from . import faults, platform, reads, sharing, writes
 from .service import mock
 
-__all__ = ["mock", "platform", "reads", "sharing", "writes"]
+# Importing a module registers its faults or its handlers.
+__all__ = ["faults", "mock", "platform", "reads", "sharing", "writes"]

@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from troth._errors import unknown
-from troth.serving import Account, Resource, World
+from troth.serving import Account, Resource, Transaction, World
+from troth.spec import unknown_name
 
 from .catalogue import MODELS, Panel, curate
 from .replays import Replays
 from .script import Luck, write_script
 from .sessions import Round, Session
-from .shelves import Shelves
+from .shelves import SessionIndex
 from .usage import price
 from .wallet import MONTHLY_GRANT_USD, Wallet, micro, usd
 
@@ -52,7 +52,7 @@ class MumoAccount(Account[Settings]):
         self._world = world
         now = world.clock.now()
         self.wallet = Wallet(now)
-        self.sessions = Shelves(listed_as_streaming)
+        self.sessions = SessionIndex(listed_as_streaming)
         self.replays = Replays()
         self.write(self.settings, now)
 
@@ -62,7 +62,7 @@ class MumoAccount(Account[Settings]):
 
     def write(self, settings: Settings, now: float) -> None:
         if strange := set(settings.disabled_models) - MODELS.keys():
-            raise unknown("model", min(strange), MODELS)
+            raise unknown_name("model", min(strange), MODELS)
         adds_web_session = settings.web_session and not self.settings.web_session
         self.settings = settings
         self.curated = curate(settings.disabled_models)
@@ -75,6 +75,9 @@ class MumoAccount(Account[Settings]):
 
     def resources(self, now: float) -> Iterator[Resource]:
         return (Resource("session", s.id, s.status(now)) for s in reversed(self.sessions.in_order))
+
+    def statement(self, now: float) -> list[Transaction]:
+        return self.wallet.statement(now)
 
     def rounds_today(self, now: float) -> int:
         return self._rounds_today if now < self._day_ends else 0

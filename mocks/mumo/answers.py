@@ -9,7 +9,7 @@ from .catalogue import Model
 from .script import Turn
 from .sessions import Round, Session
 
-_MOST_SEEDING = 200  # characters of a prompt
+_MAX_SEEDING = 200  # characters of a prompt
 
 
 @dataclass(slots=True)
@@ -30,7 +30,7 @@ def answers_in(world: World, session: Session, round: Round) -> list[Answer]:
 
 
 def _answer(world: World, round: Round, about: str, model: Model, turn: Turn) -> Answer:
-    chance = world.chance(round.prompt[:_MOST_SEEDING], round.index, model.id)
+    chance = world.chance(round.prompt[:_MAX_SEEDING], round.index, model.id)
     opening = prose.sentences(round.prompt, chance, 0)[0]
     _, claim, second, *rest = prose.sentences(about, chance, model.points)
     said = [second[: len(second) // 2].rstrip()] if turn.cut_short else [second, *rest]

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from troth._json import Json
 from troth.serving import prose
+from troth.spec import Json
 
 from .answers import Answer
 from .replays import fingerprint
@@ -36,7 +36,9 @@ class Artifacts:
 
     @property
     def claim_map(self) -> Json:
-        return {"claims": list(self._claims.values())} if self._claims else None
+        if not self._claims:
+            return None
+        return {"claims": list(self._claims.values())}
 
     def take_steer(self, steer: Steer) -> bool:
         """Add a later round's snippet as the moderator's position, if it quotes this round."""

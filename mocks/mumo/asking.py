@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from troth._errors import unknown
 from troth.serving import Call
 from troth.spec import Problem
 
-from . import refusals, service
+from . import faults, refusals
 from .account import MumoAccount
 from .catalogue import MODELS, Panel, ids
 from .replays import fingerprint
@@ -56,24 +55,24 @@ def panel_of(call: Call, account: MumoAccount) -> Panel:
         if disabled := [model for model in distinct if model in account.settings.disabled_models]:
             raise refusals.ineligible_models(disabled)
         panel = tuple(MODELS[model] for model in distinct)
-    if service.INELIGIBLE_MODELS in call.faults:
+    if faults.INELIGIBLE_MODELS in call.faults:
         raise refusals.ineligible_models(ids(panel)[-1:])
     return panel
 
 
 def luck_of(call: Call) -> Luck:
-    faults = call.faults
-    if not faults:
+    asked = call.faults
+    if not asked:
         return _NO_FAULTS
-    failure_code = _code(call, service.ROUND_FAILS, FAILURE_CODES)
+    failure_code = _code(call, faults.ROUND_FAILS, FAILURE_CODES)
     return Luck(
-        failure_code=failure_code or _code(call, service.REFUND_SLOW, FAILURE_CODES),
-        last_model_error=_code(call, service.MODEL_FAILS, ERROR_CODES),
-        last_model_stalls=service.MODEL_STALLS in faults,
-        slow=service.ROUND_SLOW in faults,
-        slow_refund=service.REFUND_SLOW in faults,
-        first_truncated=service.ANSWER_TRUNCATED in faults,
-        first_retried=service.MODEL_RETRIED in faults,
+        failure_code=failure_code or _code(call, faults.REFUND_SLOW, FAILURE_CODES),
+        last_model_error=_code(call, faults.MODEL_FAILS, ERROR_CODES),
+        last_model_stalls=faults.MODEL_STALLS in asked,
+        slow=faults.ROUND_SLOW in asked,
+        slow_refund=faults.REFUND_SLOW in asked,
+        first_truncated=faults.ANSWER_TRUNCATED in asked,
+        first_retried=faults.MODEL_RETRIED in asked,
     )
 
 
@@ -81,8 +80,4 @@ def _code(call: Call, fault: str, codes: Sequence[str]) -> str | None:
     """The code that a fault was given, or else the first of those that it can have."""
     if fault not in call.faults:
         return None
-    code = call.faults[fault] or codes[0]
-    if code not in codes:
-        problem = Problem("header", "enum", ("X-Troth-Fault",), str(unknown(f"{fault} code", code, codes)))
-        raise refusals.invalid("invalid_request", [problem])
-    return code
+    return call.faults[fault] or codes[0]

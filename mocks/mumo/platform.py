@@ -1,12 +1,13 @@
 """The operations that concern no session: the catalogue, the wallet, the defaults and health."""
 
-from troth._json import Json
 from troth.serving import Call, Reply, iso
+from troth.spec import Json
 
 from .account import MumoAccount, Settings, next_midnight
 from .catalogue import CONTEXT_WINDOW, MINIMUM_USD, MODELS, Model, ids
 from .refusals import plain
-from .service import ANONYMOUS_WALLET, mock
+from .service import mock
+from .variants import ANONYMOUS_WALLET
 from .wallet import BUCKETS, MONTHLY_GRANT_USD, next_month, usd
 
 ROLLOVER_CAP_USD = 30
@@ -50,7 +51,9 @@ def _unavailable_reason(model: Model, account: MumoAccount | None, now: float) -
         return "api_key_required"
     if model.id in account.settings.disabled_models:
         return "disabled_for_account"
-    return "credit_exhausted" if account.wallet.balance(now) <= 0 else None
+    if account.wallet.balance(now) <= 0:
+        return "credit_exhausted"
+    return None
 
 
 def _model(model: Model, sort_order: int, unavailable_reason: str | None) -> Json:

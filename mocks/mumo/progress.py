@@ -2,8 +2,8 @@
 
 from bisect import bisect_right
 
-from troth._json import Json
 from troth.serving import Call, iso
+from troth.spec import Json
 
 from .answers import Answer, answers_in
 from .replays import fingerprint

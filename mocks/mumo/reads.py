@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 
-from troth._json import Json, encode
-from troth.serving import Call, Reply
+from troth.serving import Call, Reply, etags, paginate
+from troth.spec import Json, encode_json
 
 from .account import MumoAccount
 from .progress import etag, progress_view
-from .service import OLDEST_FIRST, mock, session_of
+from .service import mock, session_of
 from .sessions import Session
+from .variants import OLDEST_FIRST
 from .views import raw_rounds_view, session_view, summary
 
 DEFAULT_PAGE, LARGEST_PAGE = 7, 200
-MOST_BYTES_KEPT = 4 * 2**20
+MAX_BYTES_KEPT = 4 * 2**20
 
 
 class SettledBodies:
@@ -25,9 +26,9 @@ class SettledBodies:
     def get(self, call: Call, session: Session, view: Callable[[Call, Session], Json]) -> bytes:
         key = view, session, session.revision, call.base_url
         if key not in self._bodies:
-            if self._size > MOST_BYTES_KEPT:
+            if self._size > MAX_BYTES_KEPT:
                 self._bodies, self._size = {}, 0
-            self._bodies[key] = encode(view(call, session))
+            self._bodies[key] = encode_json(view(call, session))
             self._size += len(self._bodies[key])
         return self._bodies[key]
 
@@ -52,7 +53,7 @@ def list_rounds(call: Call, account: MumoAccount) -> Reply:
 def get_round_progress(call: Call, account: MumoAccount) -> Reply:
     session = session_of(call, account)
     headers = {"ETag": etag(session, call.now), "Cache-Control": "no-store"}
-    if call.header("If-None-Match") == headers["ETag"]:
+    if etags.is_not_modified(call, headers["ETag"], exact=True):
         return Reply(304, headers=headers)
     return Reply(200, _body(call, session, progress_view), headers)
 
@@ -60,10 +61,10 @@ def get_round_progress(call: Call, account: MumoAccount) -> Reply:
 @mock.operation("listSessions")
 def list_sessions(call: Call, account: MumoAccount) -> Reply:
     limit = min(max(int(call.query.get("limit", DEFAULT_PAGE)), 1), LARGEST_PAGE)
-    offset = max(int(call.query.get("offset", 0)), 0)
     retired = call.query.get("mode") == "autonomous"
     places = () if retired else account.sessions.places(call.query.get("status"), call.now)
-    order = range(len(places))[:: 1 if call.world.has_variant(OLDEST_FIRST) else -1]
-    page = [account.sessions.in_order[places[at]] for at in order[offset : offset + limit]]
-    items = [summary(session, call.now) | {"round_count": len(session.rounds)} for session in page]
-    return Reply(200, {"items": items, "total": len(places)})
+    newest_first = not call.world.has_variant(OLDEST_FIRST)
+    page = paginate(places, offset=int(call.query.get("offset", 0)), limit=limit, reverse=newest_first)
+    sessions = [account.sessions.in_order[place] for place in page.items]
+    items = [summary(session, call.now) | {"round_count": len(session.rounds)} for session in sessions]
+    return Reply(200, {"items": items, "total": page.total})

@@ -4,8 +4,8 @@ from hashlib import blake2s
 
 import msgspec
 
-from troth._json import Json, encode
-from troth.serving import Refusal
+from troth.serving import IdempotencyStore, KeyReused, Refusal
+from troth.spec import Json, encode_json
 
 from .sessions import Round, Session
 
@@ -13,7 +13,7 @@ KEY_LIFE = 24 * 3600
 
 
 def fingerprint(*meaning: Json) -> bytes:
-    return blake2s(encode(meaning), digest_size=16).digest()
+    return blake2s(encode_json(meaning), digest_size=16).digest()
 
 
 def conflict(original: bytes) -> Refusal:
@@ -27,7 +27,6 @@ class Receipt(msgspec.Struct, gc=False):
     session: Session
     round: Round
     key: str
-    fingerprint: bytes
     client_request_id: str | None
 
     def ack(self, poll_after: float) -> dict[str, Json]:
@@ -56,18 +55,13 @@ class Receipt(msgspec.Struct, gc=False):
         return news | {"status": "failed"} if refund_status == "credited" else {}
 
 
-class Replays:
+class Replays(IdempotencyStore[Receipt]):
     def __init__(self) -> None:
-        self._by_endpoint: dict[str, dict[str, Receipt]] = {}
+        super().__init__(lifetime=KEY_LIFE)
 
-    def find(self, endpoint: str, key: str | None, asked: bytes, now: float) -> Receipt | None:
-        """The earlier write that this one repeats. Raises if the key was used for another."""
-        earlier = self._by_endpoint.get(endpoint, {}).get(key) if key else None
-        if earlier is None or earlier.round.age(now) >= KEY_LIFE:
-            return None
-        if earlier.fingerprint != asked:
-            raise conflict(earlier.fingerprint)
-        return earlier
-
-    def keep(self, endpoint: str, receipt: Receipt) -> None:
-        self._by_endpoint.setdefault(endpoint, {})[receipt.key] = receipt
+    def earlier(self, endpoint: str, key: str | None, asked: bytes, now: float) -> Receipt | None:
+        """The earlier write that this one repeats. Refuses if the key was used for another."""
+        try:
+            return self.find((endpoint, key), asked, now)
+        except KeyReused as reused:
+            raise conflict(reused.fingerprint) from None

@@ -7,8 +7,9 @@ from troth.serving import Call, Reply, prose
 
 from . import transcript
 from .account import MumoAccount
+from .faults import SHARE_PUBLISHED
 from .refusals import plain
-from .service import SHARE, SHARE_PUBLISHED, mock, session_of
+from .service import SHARE, mock, session_of
 from .sessions import Session, Share
 from .views import session_view, share_url
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from .sessions import Session
 
 
-class Shelves:
+class SessionIndex:
     def __init__(self, streaming: Collection[str]) -> None:
         """`streaming` holds the statuses that the filter of that name lists."""
         self.by_id: dict[str, Session] = {}
@@ -25,9 +25,12 @@ class Shelves:
         round = session.rounds[-1]
         self._catch_up(round.start)
         self._file(session, round.start)
-        heapq.heappush(self._moves, (round.due(round.script.status.end), session.place))
+        ages = [round.script.status.end]
         if "processing" not in self._statuses["streaming"]:
-            heapq.heappush(self._moves, (round.due(round.script.answered), session.place))
+            ages.append(round.script.answered)
+        for age in ages:
+            if age:  # what happens at once has just been filed
+                heapq.heappush(self._moves, (round.due(age), session.place))
 
     def places(self, status: str | None, now: float) -> Sequence[int]:
         """Where the sessions that pass a filter stand in `in_order`."""
@@ -43,7 +46,8 @@ class Shelves:
     def _file(self, session: Session, now: float) -> None:
         status = session.status(now)
         for name, places in self._places.items():
-            at = bisect_left(places, session.place)
+            is_newest = not places or places[-1] < session.place
+            at = len(places) if is_newest else bisect_left(places, session.place)
             present = at < len(places) and places[at] == session.place
             if status not in self._statuses[name]:
                 if present:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from html import escape
 from typing import TypeAlias
 
-from troth._json import Json
+from troth.spec import Json
 
 # A heading's level, our own heading, and the text under it, which may be empty.
 Section: TypeAlias = tuple[int, str, str]

@@ -37,10 +37,9 @@ def price(round: Round, panel: Panel) -> tuple[int, int]:
     """What a round costs the platform, and what the wallet is charged for it."""
     failed = round.script.failure_code is not None
     # A failed round is charged in full until its refund. In any other, a failed model is free.
-    models = sum(
-        usage(round, model, turn).cost
-        for model, turn in zip(panel, round.script.turns, strict=True)
-        if failed or not turn.error_code
-    )
+    models = 0
+    for model, turn in zip(panel, round.script.turns, strict=True):
+        if failed or not turn.error_code:
+            models += usage(round, model, turn).cost
     cost = models + (TAKEAWAY_COST if round.takeaway and not failed else 0)
     return cost, cost + int(models * MARKUP)

@@ -1,7 +1,7 @@
 """A session as the API shows it: in full, as raw rounds, and in the list."""
 
-from troth._json import Json
 from troth.serving import Call, iso
+from troth.spec import Json
 
 from .answers import Answer, answers_in
 from .artifacts import Artifacts
@@ -102,7 +102,9 @@ def _round(call: Call, round: Round, answers: list[Answer], artifacts: Artifacts
         else:
             deadline = iso(round.start + round.script.deadline)
             working.append({"model": answer.model.id, "state": state, "deadline_at": deadline})
-    ended = "failed" if not responses else "partial_failure" if failed else "complete"
+    ended = "partial_failure" if failed else "complete"
+    if not responses:
+        ended = "failed"
     return {
         "id": round.id,
         "index": round.index,

@@ -3,7 +3,7 @@
 import heapq
 from datetime import UTC, datetime
 
-from troth.serving import Ledger
+from troth.serving import Ledger, Transaction
 
 BUCKETS = ("free", "subscription", "refill")
 MONTHLY_GRANT_USD = 1.5
@@ -14,7 +14,7 @@ def micro(dollars: float) -> int:
     return round(dollars * 1e6) or int(dollars > 0)
 
 
-def usd(amount: int) -> float:
+def usd(amount: float) -> float:
     return amount / 1e6
 
 
@@ -29,6 +29,7 @@ class Wallet:
         self._ledger = Ledger(**dict.fromkeys(BUCKETS, 0))
         self._next_grant = next_month(now)
         self._charges: list[float] = []
+        self._last_set = now
 
     def balance(self, now: float, *buckets: str) -> int:
         while self._next_grant <= now:
@@ -44,12 +45,21 @@ class Wallet:
         return {bucket: self.balance(now, bucket) for bucket in BUCKETS}
 
     def set(self, now: float, *balances: int) -> None:
+        self.balance(now)  # enters the grants and top-ups that came before
         for bucket, balance in zip(BUCKETS, balances, strict=True):
             self._ledger.set(now, bucket, balance)
-        self.balance(now)  # so that an entry which is dated earlier, and made later, is not wiped out
+        self._last_set = now
 
     def charge(self, at: float, amount: int, refund_at: float | None) -> None:
+        # An entry that is dated before the balances were set would be wiped out by that.
+        at = max(at, self._last_set)
         charge = self._ledger.charge(at, amount)
         heapq.heappush(self._charges, at)
         if refund_at is not None:
-            self._ledger.refund(refund_at, charge)
+            self._ledger.refund(max(refund_at, at), charge)
+
+    def statement(self, now: float) -> list[Transaction]:
+        """In dollars."""
+        self.balance(now)  # enters the grants and top-ups that are due
+        lines = self._ledger.statement(now)
+        return [line._replace(amount=usd(line.amount), balance=usd(line.balance)) for line in lines]

@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable
 
-from troth._json import Json
 from troth.serving import Call, RateWindow, Reply
+from troth.spec import Json
 
-from . import asking, refusals, service
+from . import asking, faults, refusals, variants
 from .account import MumoAccount
 from .catalogue import Panel, ids
 from .replays import Receipt
@@ -22,7 +22,7 @@ RATE_SECONDS = 60
 def create_deliberation(call: Call, account: MumoAccount) -> Reply | Awaitable[Reply]:
     meaning, body = asking.meaning_of_create(call), call.body
     if earlier := _earlier(call, account, meaning):
-        news = earlier.refund_news(call.now) if call.world.has_variant(service.CREATE_RESHAPED) else {}
+        news = earlier.refund_news(call.now) if call.world.has_variant(variants.CREATE_RESHAPED) else {}
         return _acknowledge(call, earlier, 202, news)
     panel, luck = asking.panel_of(call, account), asking.luck_of(call)
     _admit_round(call, account, panel)
@@ -39,7 +39,7 @@ def append_round(call: Call, account: MumoAccount) -> Reply | Awaitable[Reply]:
     meaning, session = asking.meaning_of_append(call), session_of(call, account)
     # A replay comes first: it must succeed while the session is busy, and when the wallet is empty.
     if earlier := _earlier(call, account, meaning):
-        status = 200 if call.world.has_variant(service.REPLAY_200) else 202
+        status = 200 if call.world.has_variant(variants.REPLAY_200) else 202
         return _acknowledge(call, earlier, status, earlier.refund_news(call.now))
     luck = asking.luck_of(call)
     session.appends = session.appends or RateWindow(RATE_SECONDS)
@@ -59,23 +59,23 @@ def append_round(call: Call, account: MumoAccount) -> Reply | Awaitable[Reply]:
 
 def _endpoint(call: Call) -> str:
     """The scope of an idempotency key, within an account."""
-    own_keys = call.operation_id == APPEND and call.world.has_variant(service.KEY_PER_SESSION)
+    own_keys = call.operation_id == APPEND and call.world.has_variant(variants.KEY_PER_SESSION)
     return str(call.path["id"]) if own_keys else call.operation_id
 
 
 def _earlier(call: Call, account: MumoAccount, meaning: bytes) -> Receipt | None:
-    return account.replays.find(_endpoint(call), call.header("Idempotency-Key"), meaning, call.now)
+    return account.replays.earlier(_endpoint(call), call.header("Idempotency-Key"), meaning, call.now)
 
 
 def _admit_round(call: Call, account: MumoAccount, panel: Panel) -> None:
-    if service.UNKNOWN_MODELS in call.faults:
+    if faults.UNKNOWN_MODELS in call.faults:
         raise refusals.unknown_models(ids(panel)[-1:], ids(panel))
     if account.wallet.balance(call.now) <= 0:
         raise refusals.credit_exhausted(call.now, account.wallet.breakdown(call.now), ids(panel))
 
 
 def _draft(call: Call, account: MumoAccount, session: Session, luck: Luck) -> Round:
-    as_authored = call.world.has_variant(service.PROMPT_AS_AUTHORED)
+    as_authored = call.world.has_variant(variants.PROMPT_AS_AUTHORED)
     prompt = call.body["prompt"] if as_authored else asking.trimmed_prompt(call)
     round = account.draft_round(session, call.now, prompt, luck)
     round.takeaway = call.body.get("takeaway", False)
@@ -89,15 +89,15 @@ def _commit(
     account.commit(session, round)
     account.count_round(call.now)
     key = call.header("Idempotency-Key") or call.world.uuid()
-    receipt = Receipt(session, round, key, meaning, call.header("X-Client-Request-Id"))
-    account.replays.keep(_endpoint(call), receipt)
+    receipt = Receipt(session, round, key, call.header("X-Client-Request-Id"))
+    account.replays.keep((_endpoint(call), key), meaning, receipt, call.now)
     return _acknowledge(call, receipt, 202, {})
 
 
 def _acknowledge(
     call: Call, receipt: Receipt, status: int, refund_news: dict[str, Json]
 ) -> Reply | Awaitable[Reply]:
-    if service.ERROR_AFTER_COMMIT in call.faults:
+    if faults.ERROR_AFTER_COMMIT in call.faults:
         raise refusals.plain("internal_error")
     ack = receipt.ack(poll_after=call.world.takes(quick=0.2, real=5))
     if waits(call) and not refund_news:
@@ -106,7 +106,7 @@ def _acknowledge(
 
 
 async def _wait(call: Call, receipt: Receipt, ack: dict[str, Json]) -> Reply:
-    if service.WAIT_DEFERS not in call.faults:
+    if faults.WAIT_DEFERS not in call.faults:
         clock, gives_up = call.world.clock, call.now + LONGEST_WAIT
         await clock.work_until(min(receipt.round.ends, gives_up))
         if receipt.round.ends <= gives_up:

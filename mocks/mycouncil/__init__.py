@@ -1,7 +1,7 @@
 """A mock of the myCouncil API."""
 
-from . import conversations, debates, lookups, team
+from . import conversations, debates, faults, lookups, team
 from .service import mock
 
-# Importing a module of routes registers its handlers.
-__all__ = ["conversations", "debates", "lookups", "mock", "team"]
+# Importing a module registers its faults or its handlers.
+__all__ = ["conversations", "debates", "faults", "lookups", "mock", "team"]

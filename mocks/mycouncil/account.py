@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import msgspec
 
-from troth._errors import TrothError
-from troth._json import Json
-from troth.serving import Account, Credential, Resource, World
+from troth.serving import Account, Credential, Resource, Transaction, World
+from troth.spec import Json, TrothError
 
 from .job import Job
 from .quota import Bill, Pool, Usage, month_of
@@ -93,7 +92,8 @@ class CouncilAccount(Account[Settings]):
         )
 
     def write(self, settings: Settings, now: float) -> None:
-        self.join(None if settings.owner is None else account_of(self._world, settings.owner))
+        owner = None if settings.owner is None else self._world.account(settings.owner)
+        self.join(cast("CouncilAccount | None", owner))
         self.settings = settings
 
     def stage(self, changes: dict[str, Json], now: float) -> None:
@@ -104,6 +104,9 @@ class CouncilAccount(Account[Settings]):
         if "questions_remaining" in changes:
             self.pool.set_remaining(now, self.settings.questions_remaining)
 
+    def statement(self, now: float) -> list[Transaction]:
+        return self.pool.statement(now)
+
     def resources(self, now: float) -> Iterator[Resource]:
         for job in reversed(self.jobs.values()):
             yield Resource("job", job.id, job.timeline.at(now).status)
@@ -111,9 +114,3 @@ class CouncilAccount(Account[Settings]):
             yield Resource("member", member.id, "active")
         for invite_id in self.invites:
             yield Resource("member", invite_id, "invited")
-
-
-def account_of(world: World, name: str) -> CouncilAccount:
-    account = world.account(name)
-    assert isinstance(account, CouncilAccount)
-    return account

@@ -4,7 +4,7 @@ from enum import IntEnum
 from itertools import cycle
 from typing import NamedTuple
 
-from troth._json import Json
+from troth.spec import Json
 
 from .catalogue import ROLES, models_of
 
@@ -33,7 +33,8 @@ class Council(NamedTuple):
 
 def resolved(config: Json) -> Json:
     """All that was sent stays in, so a `max_rounds` at the top level is repeated and has no effect."""
-    session_type, tier = int(config.get("session_type", SessionType.COUNCIL)), config.get("tier", "balanced")
+    session_type = int(config.get("session_type", SessionType.COUNCIL))
+    tier = config.get("tier", "balanced")
     models = models_of(tier)
     seats = config.get("experts") or [{"role_preset": preset} for preset in USUAL_ROLES]
     full = config | {

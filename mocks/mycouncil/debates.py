@@ -5,32 +5,30 @@ Every check and every ledger entry comes before a handler's one wait, so concurr
 
 from typing import NoReturn
 
-from troth._json import Json
 from troth.serving import Call, Reply
+from troth.spec import Json
 
 from . import retrieval
 from .account import CouncilAccount
 from .catalogue import MODELS
 from .council import Council, council_of
-from .form import config_of, embedded, question_of
-from .job import Course, Order, bill_of, new_job
-from .planner import Plan, plan
-from .quota import Bill
-from .refusals import refusal
-from .service import (
+from .faults import (
     ALL_ROUNDS_USED,
-    FAILED_JOB_REFUNDED,
     JOB_FAILS,
     JOB_FAILS_EARLY,
     JOB_SLOW,
-    PAGE_ONLY,
     PLANNER_FAILS,
     PLANNER_PICKS_ADVERSARIAL,
-    RESERVE_UPFRONT,
-    mock,
 )
-from .stages import Fate
+from .form import config_of, embedded, question_of
+from .job import JobOptions, Order, bill_of, new_job
+from .planner import Plan, plan
+from .quota import Bill
+from .refusals import refusal
+from .service import mock
+from .stages import JobResult
 from .uploads import file_names
+from .variants import FAILED_JOB_REFUNDED, PAGE_ONLY, RESERVE_UPFRONT
 
 
 @mock.operation("autoConfig")
@@ -50,19 +48,21 @@ async def auto_config(call: Call, account: CouncilAccount) -> Reply:
 async def start_debate(call: Call, account: CouncilAccount) -> Reply:
     question = question_of(call)
     files = file_names(call.body.get("files", []), account.settings.max_file_bytes)
-    planned = None if "config" in call.body else _plan(call, account, question, list(files))
-    config = planned.config if planned else config_of(call, account)
-    order = _order(call, question, council_of(config), files)
-    require_rounds(call, account, order.council.most_rounds + (planning_fee(account) if planned else 0))
-
-    if planned is None:
+    if "config" in call.body:
+        config = config_of(call, account)
+        order = _order(call, question, council_of(config), files)
+        require_rounds(call, account, order.council.most_rounds)
         return Reply(200, _launch(call, account, order, call.now) | {"config_used": config})
+
+    planned = _plan(call, account, question, list(files))
+    order = _order(call, question, council_of(planned.config), files)
+    require_rounds(call, account, order.council.most_rounds + planning_fee(account))
     if PLANNER_FAILS in call.faults:
         await _fail_planning(call, account)
     starts = pay_for_planning(call, account)
     started = _launch(call, account, order, starts) | {"auto_config": _report(account, planned)}
     await call.world.clock.work_until(starts)
-    return Reply(200, started | {"config_used": config})
+    return Reply(200, started | {"config_used": planned.config})
 
 
 @mock.operation("getJob")
@@ -90,10 +90,10 @@ def pay_for_planning(call: Call, account: CouncilAccount, refunded: bool = False
     return ends
 
 
-def course_of(call: Call) -> Course:
-    fate = Fate.FAILS if JOB_FAILS in call.faults else Fate.COMPLETES
-    return Course(
-        fate=Fate.FAILS_EARLY if JOB_FAILS_EARLY in call.faults else fate,
+def options_of(call: Call) -> JobOptions:
+    result = JobResult.FAILS if JOB_FAILS in call.faults else JobResult.COMPLETES
+    return JobOptions(
+        result=JobResult.FAILS_EARLY if JOB_FAILS_EARLY in call.faults else result,
         slow=JOB_SLOW in call.faults,
         uses_all_rounds=ALL_ROUNDS_USED in call.faults,
         reserves_upfront=call.world.has_variant(RESERVE_UPFRONT),
@@ -102,9 +102,9 @@ def course_of(call: Call) -> Course:
 
 
 def _launch(call: Call, account: CouncilAccount, order: Order, starts: float) -> dict[str, Json]:
-    course = course_of(call)
-    job = new_job(call.world, order, course, starts)
-    account.take_on(job, bill_of(job, course, call.now))
+    options = options_of(call)
+    job = new_job(call.world, order, options, starts)
+    account.take_on(job, bill_of(job, options, call.now))
     return job.identity() | _privacy(call, order)
 
 

@@ -1,13 +1,13 @@
 """The fields of a debate's form, and the rules on them that no schema holds."""
 
-from troth._json import Json, decode
 from troth.serving import Call
+from troth.spec import Json, decode_json
 
 from .account import CouncilAccount
 from .council import SessionType, resolved
 from .refusals import invalid, unprocessable
-from .service import BLANK_CONTENT_ACCEPTED
-from .transcript import MOST_EXPERTS
+from .transcript import MAX_EXPERTS
+from .variants import BLANK_CONTENT_ACCEPTED
 
 LONGEST_QUESTION = 100_000
 
@@ -26,8 +26,8 @@ def config_of(call: Call, account: CouncilAccount) -> Json:
     config = embedded(call, "config", "Config")
     if config.get("session_type", SessionType.COUNCIL) not in list(SessionType):
         raise invalid("config", "`session_type` must be 1, 2 or 3")
-    if len(config.get("experts", ())) > MOST_EXPERTS:
-        raise invalid("config", f"has more than {MOST_EXPERTS} experts")
+    if len(config.get("experts", ())) > MAX_EXPERTS:
+        raise invalid("config", f"has more than {MAX_EXPERTS} experts")
     if config.get("tier") == "deep" and not account.is_advanced:
         raise invalid("config", "the tier `deep` needs advanced auto-config mode")
     return resolved(config)
@@ -36,7 +36,7 @@ def config_of(call: Call, account: CouncilAccount) -> Json:
 def embedded(call: Call, field: str, schema: str) -> Json:
     """The value of a field that holds JSON as text."""
     try:
-        value = decode(_text(call, field))
+        value = decode_json(_text(call, field))
     except ValueError as error:
         raise invalid(field, f"is not JSON: {error}") from None
     if problems := call.world.spec.schemas.problems(f"#/components/schemas/{schema}", value, "body", field):

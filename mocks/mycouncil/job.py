@@ -5,12 +5,12 @@ from functools import cached_property
 from random import Random
 from typing import NamedTuple
 
-from troth._json import Json
 from troth.serving import Timeline, World
+from troth.spec import Json
 
 from .council import Council, SessionType
 from .quota import Bill
-from .stages import Done, Fate, Stage, stages
+from .stages import Done, JobResult, Stage, stages
 from .transcript import Transcript, transcribe
 
 SLOW_SECONDS = 30 * 60
@@ -26,10 +26,10 @@ class Order(NamedTuple):
     retrieval: Json = None  # a summary, which holds no token
 
 
-class Course(NamedTuple):
+class JobOptions(NamedTuple):
     """How it is going to go."""
 
-    fate: Fate = Fate.COMPLETES
+    result: JobResult = JobResult.COMPLETES
     slow: bool = False
     uses_all_rounds: bool = False
     reserves_upfront: bool = False
@@ -70,23 +70,27 @@ class Job:
         }
 
 
-def new_job(world: World, order: Order, course: Course, starts: float) -> Job:
-    first, *later = stages(order.council.session_type, course.fate, bool(order.file_names))
-    seconds = SLOW_SECONDS / len(later) if course.slow else world.takes(quick=0.25, real=60)
+def new_job(world: World, order: Order, options: JobOptions, starts: float) -> Job:
+    first, *later = stages(order.council.session_type, options.result, bool(order.file_names))
+    seconds = SLOW_SECONDS / len(later) if options.slow else world.takes(quick=0.25, real=60)
     timeline = Timeline(starts, first)
     for stage in later:
         timeline.then(seconds, stage)
-    return Job(world.uuid(), world.uuid(), order, timeline, rounds_used(order.council, course))
+    return Job(world.uuid(), world.uuid(), order, timeline, rounds_used(order.council, options))
 
 
-def rounds_used(council: Council, course: Course) -> int:
-    if course.fate == Fate.COMPLETES:
-        return council.most_rounds if course.uses_all_rounds else (council.most_rounds + 1) // 2
-    return 0 if course.fate == Fate.FAILS_EARLY or course.failure_is_free else 1
+def rounds_used(council: Council, options: JobOptions) -> int:
+    if options.result == JobResult.COMPLETES:
+        if options.uses_all_rounds:
+            return council.most_rounds
+        return (council.most_rounds + 1) // 2
+    if options.result == JobResult.FAILS_EARLY or options.failure_is_free:
+        return 0
+    return 1
 
 
-def bill_of(job: Job, course: Course, now: float) -> Bill:
+def bill_of(job: Job, options: JobOptions, now: float) -> Bill:
     council = job.order.council
     # Only the vendor's client tells of competitive debates, and it says that they reserve their whole budget.
-    reserves = course.reserves_upfront or council.session_type == SessionType.COMPETITIVE
+    reserves = options.reserves_upfront or council.session_type == SessionType.COMPETITIVE
     return Bill(now, council.most_rounds if reserves else 1, job.timeline.end, job.rounds_used)

@@ -4,15 +4,15 @@ import re
 from random import Random
 from typing import NamedTuple
 
-from troth._json import Json
 from troth.serving import prose
+from troth.spec import Json
 
 from .catalogue import ROLES
 from .council import SessionType, resolved
 
-FEWEST_EXPERTS, MOST_EXPERTS = 2, 5
+FEWEST_EXPERTS, MAX_EXPERTS = 2, 5
 PLANNED_ROUNDS = 3
-MOST_READ = 5000  # characters
+MAX_READ = 5000  # characters
 
 
 class Plan(NamedTuple):
@@ -21,7 +21,7 @@ class Plan(NamedTuple):
 
 
 def plan(question: str, file_names: list[str], chance: Random, advanced: bool, adversarial: bool) -> Plan:
-    about = " ".join([question, *file_names])[:MOST_READ]
+    about = " ".join([question, *file_names])[:MAX_READ]
     seats: list[Json] = [{"role_preset": preset} for preset in _presets(about, chance)]
     if advanced:
         seats[-1] = _tailored(prose.terms(question)[0])
@@ -39,7 +39,7 @@ def _presets(about: str, chance: Random) -> list[str]:
     called = [name for name, role in ROLES.items() if re.search(rf"\b({role.cues})", about, re.IGNORECASE)]
     others = [name for name in ROLES if name not in called]
     chance.shuffle(others)
-    return (called + others)[: min(max(len(called) + 1, FEWEST_EXPERTS), MOST_EXPERTS)]
+    return (called + others)[: min(max(len(called) + 1, FEWEST_EXPERTS), MAX_EXPERTS)]
 
 
 def _tailored(subject: str) -> Json:

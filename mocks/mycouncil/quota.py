@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import NamedTuple
 
-from troth.serving import Ledger
+from troth.serving import Ledger, Transaction
 
 
 class Bill(NamedTuple):
@@ -30,6 +30,9 @@ class Pool:
 
     def total(self, now: float) -> int:
         return max(self.granted, self.remaining(now))
+
+    def statement(self, now: float) -> list[Transaction]:
+        return self._ledger.statement(now)
 
     def set_remaining(self, now: float, rounds: int) -> None:
         self._ledger.set(now, "rounds", rounds)

@@ -13,7 +13,7 @@ _USUAL = {
 
 
 def refusal(status: int, message: str = "") -> Refusal:
-    return Refusal(status, "refused", message or _USUAL.get(status, _USUAL[422]))
+    return Refusal(status, "refused", message or _USUAL.get(status, _USUAL[500 if status > 500 else 422]))
 
 
 def invalid(field: str, message: str) -> Refusal:

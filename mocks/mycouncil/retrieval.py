@@ -3,7 +3,7 @@
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from troth._json import Json
+from troth.spec import Json
 
 from .refusals import invalid
 

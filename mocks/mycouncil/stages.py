@@ -16,7 +16,7 @@ class Done(IntEnum):
     VERDICT = 4
 
 
-class Fate(Enum):
+class JobResult(Enum):
     COMPLETES = auto()
     FAILS = auto()
     FAILS_EARLY = auto()
@@ -43,14 +43,14 @@ _DEBATE = (
     Stage("adf_verdict_in_progress", 85, Done.STATISTICS),
 )
 _ENDINGS = {
-    Fate.COMPLETES: Stage("complete", 100, Done.VERDICT),
-    Fate.FAILS: Stage("failed", 100, Done.ANSWERS, "A model provider failed after the first answers."),
-    Fate.FAILS_EARLY: Stage("failed", 100, Done.NOTHING, "A model provider failed before any answer."),
+    JobResult.COMPLETES: Stage("complete", 100, Done.VERDICT),
+    JobResult.FAILS: Stage("failed", 100, Done.ANSWERS, "A model provider failed after the first answers."),
+    JobResult.FAILS_EARLY: Stage("failed", 100, Done.NOTHING, "A model provider failed before any answer."),
 }
 
 
-def stages(session_type: SessionType, fate: Fate, has_files: bool) -> list[Stage]:
+def stages(session_type: SessionType, result: JobResult, has_files: bool) -> list[Stage]:
     work = _COUNCIL if session_type == SessionType.COUNCIL else _DEBATE
-    ending = _ENDINGS[fate]
+    ending = _ENDINGS[result]
     reading = [_OCR] if has_files else []
     return [*reading, *(stage for stage in work if stage.done <= ending.done), ending]

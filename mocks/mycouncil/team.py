@@ -1,14 +1,15 @@
 """A team's members and their keys."""
 
-from troth._json import Json
 from troth.serving import Call, Reply, iso
+from troth.spec import Json
 
 from .account import CouncilAccount, Key
 from .quota import month_of
 from .refusals import invalid, refusal
-from .service import KEY_CAP_409, KEY_NAME_REQUIRED, MEMBER_KEYS_UNCAPPED, mock
+from .service import mock
+from .variants import KEY_CAP_409, KEY_NAME_REQUIRED, MEMBER_KEYS_UNCAPPED
 
-MOST_ACTIVE_KEYS = 5
+MAX_ACTIVE_KEYS = 5
 
 
 @mock.operation("listMembers")
@@ -34,9 +35,9 @@ def create_member_key(call: Call, owner: CouncilAccount) -> Reply:
     name = (call.body or {}).get("name", "")
     if not name.strip() and world.has_variant(KEY_NAME_REQUIRED):
         raise invalid("name", "is missing or blank")
-    if not world.has_variant(MEMBER_KEYS_UNCAPPED) and len(member.active_keys()) >= MOST_ACTIVE_KEYS:
+    if not world.has_variant(MEMBER_KEYS_UNCAPPED) and len(member.active_keys()) >= MAX_ACTIVE_KEYS:
         status = 409 if world.has_variant(KEY_CAP_409) else 400
-        raise refusal(status, f"The member has {MOST_ACTIVE_KEYS} active keys. Revoke one first.")
+        raise refusal(status, f"The member has {MAX_ACTIVE_KEYS} active keys. Revoke one first.")
     raw_key = world.add_key(member.name)
     key = world.credentials[raw_key]
     assert isinstance(key, Key)

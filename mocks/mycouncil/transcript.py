@@ -4,13 +4,13 @@ from random import Random
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from troth._json import Json
 from troth.serving import prose
+from troth.spec import Json
 
 from .council import Council, SessionType
 
-MOST_EXPERTS = len(ascii_uppercase)  # each answer is reviewed under a letter
-MOST_ROUNDS_SHOWN = 10
+MAX_EXPERTS = len(ascii_uppercase)  # each answer is reviewed under a letter
+MAX_ROUNDS_SHOWN = 10
 
 
 class Transcript(NamedTuple):
@@ -40,7 +40,7 @@ def transcribe(
     }
     if council.session_type != SessionType.COUNCIL:
         reviews["rounds"] = [
-            _round(n + 1, question, council, chance) for n in range(rounds)[:MOST_ROUNDS_SHOWN]
+            _round(n + 1, question, council, chance) for n in range(rounds)[:MAX_ROUNDS_SHOWN]
         ]
     opening, *points, doubt, closing = prose.sentences(question, chance)
     verdict = {
@@ -50,7 +50,7 @@ def transcribe(
         "consensus_points": points,
         "controversies": [doubt],
     }
-    calls = len(answers) * (1 + min(rounds, MOST_ROUNDS_SHOWN)) + 1
+    calls = len(answers) * (1 + min(rounds, MAX_ROUNDS_SHOWN)) + 1
     dollars = round(calls * chance.uniform(0.01, 0.03), 4)
     return Transcript(answers, reviews, _statistics(labels, rankings), verdict, dollars)
 

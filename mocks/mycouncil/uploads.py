@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from io import BytesIO
 
-from troth._json import Json, shorten
-from troth.spec import Upload
+from troth.spec import Json, Upload, shorten
 
 from .refusals import invalid
 
-MOST_FILES = 100
+MAX_FILES = 100
 _PDF_MARGIN = 1024  # readers put up with this much before a PDF's header
 
 
@@ -17,8 +16,8 @@ def file_names(files: Json, most_bytes: int) -> tuple[str, ...]:
         raise invalid("files", "must be files in a multipart body")
     # A browser sends a part with no name and no content when no file was chosen.
     chosen = [file for file in files if file.filename or file.content]
-    if len(chosen) > MOST_FILES:
-        raise invalid("files", f"are more than {MOST_FILES}")
+    if len(chosen) > MAX_FILES:
+        raise invalid("files", f"are more than {MAX_FILES}")
     return tuple(_accepted(file, most_bytes) for file in chosen)
 
 

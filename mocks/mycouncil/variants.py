@@ -1,8 +1,18 @@
-"""The readings of the vendor's page that change only the form of a reply."""
+"""The other legal readings of the vendor's page."""
 
 from collections.abc import Callable
 
-from troth.serving import Call, Middleware, Proceed, Reply
+from troth.serving import Call, Middleware, Mock, Proceed, Reply
+
+RESERVE_UPFRONT = "reserve-upfront"
+FAILED_JOB_REFUNDED = "failed-job-refunded"
+DETAIL_LIST = "detail-list"
+KEY_CAP_409 = "key-cap-409"
+MEMBER_KEYS_UNCAPPED = "member-keys-uncapped"
+BLANK_CONTENT_ACCEPTED = "blank-content-accepted"
+KEY_NAME_REQUIRED = "key-name-required"
+PAGE_ONLY = "page-only"
+LIVED_IN = "lived-in"
 
 _OTHER_STATUSES = {
     "startDebate": 202,
@@ -11,6 +21,23 @@ _OTHER_STATUSES = {
     "unshareConversation": 204,
     "revokeMemberKey": 204,
 }
+
+
+def offer(mock: Mock) -> None:
+    mock.variant(RESERVE_UPFRONT, "An adversarial debate takes `max_rounds` at its start.")
+    mock.variant(FAILED_JOB_REFUNDED, "A failed job costs nothing.")
+    mock.variant(DETAIL_LIST, "In a 422, `detail` is a list of objects.")
+    mock.variant(KEY_CAP_409, "A sixth active key gets 409.")
+    mock.variant(MEMBER_KEYS_UNCAPPED, "A member may have any number of keys.")
+    mock.variant("other-success-statuses", "Successes are also 201, 202 and 204.", on_success(other_status))
+    mock.variant("bare-lists", "Members and keys come as bare arrays.", on_success(bare_list))
+    mock.variant(
+        "nulls-omitted", "A job's fields are absent until they have a value.", on_success(without_nulls)
+    )
+    mock.variant(BLANK_CONTENT_ACCEPTED, "A blank `content` is a question too.")
+    mock.variant(KEY_NAME_REQUIRED, "A key with no name, or a blank one, gets 422.")
+    mock.variant(PAGE_ONLY, "What only the vendor's client knows of is not served.")
+    mock.variant(LIVED_IN, "Every account has already held, and paid for, three debates.")
 
 
 def on_success(rewrite: Callable[[str, Reply], None]) -> Middleware:

@@ -5,9 +5,9 @@ import pytest
 from support.seeding import all_defects
 from troth._gate.settings import Settings
 from troth._registry import catalogue, find_api
-from troth._reporting.compiling import compile_report
+from troth._reporting.build import compile_report
 from troth._reporting.wording import explain
-from troth.checking.judging import promises_of
+from troth._runner.judging import promises_of
 from troth.checking.runner import check
 
 DEFECTS = all_defects()
@@ -27,6 +27,12 @@ def test_every_promise_holds_on_the_clean_mock(api, variants):
 
     # A variant may take away all that a promise could be judged on.
     assert {name: why for name, why in found.items() if not variants or why[0] != "not_exercised"} == {}
+
+
+def test_a_page_of_the_newest_may_show_the_oldest_first():
+    settings = Settings(variants=["oldest-first", "lived-in"], search=False, shrink=False)
+
+    assert "list-pages" not in not_held(check(find_api("cosmo"), settings))
 
 
 @pytest.mark.parametrize("api", catalogue())

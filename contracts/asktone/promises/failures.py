@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from troth.checking import Finding, History, equal, expect, holds
+from troth.patterns import setting
 
 from ..api import OVERVIEW, RESULT, STATUSES
-from ..contract import contract
-from ..views.boards import board_of, named_ids, shown
+from ..contract import contract, for_each
+from ..views.boards import board_of, named_ids
 from ..views.calls import MODEL_FAULTS, Result, error_codes, mode_of, question_of, results
 
 
@@ -23,13 +24,12 @@ def model_failure_is_200(history: History) -> Iterator[Finding]:
             yield holds(result.failed, "an entry with status error", statuses, exchange, field="responses")
 
 
-@contract.promise("all-failed", cites=[f"{RESULT}/synthesis", OVERVIEW])
-def all_failed(history: History) -> Iterator[Finding]:
+@for_each(results, "all-failed", cites=[f"{RESULT}/synthesis", OVERVIEW])
+def all_failed(history: History, result: Result) -> Iterator[Finding]:
     """A call in which no model succeeds has no synthesis and costs nothing."""
-    for exchange, result in results(history).items():
-        if result.failed and len(result.failed) == len(result.answers):
-            yield equal("synthesis", result.synthesis, None, exchange)
-            yield equal("creditsCharged", result.charged, 0, exchange)
+    if result.failed and len(result.failed) == len(result.answers):
+        yield equal("synthesis", result.synthesis, None, result.exchange)
+        yield equal("creditsCharged", result.charged, 0, result.exchange)
 
 
 @contract.promise("synthesizer-failure", cites=f"{RESULT}/synthesis")
@@ -56,26 +56,27 @@ def synthesizer_failure(history: History) -> Iterator[Finding]:
             yield holds(result.charged, "a charge for the answers", 0, exchange, twin, field="creditsCharged")
 
 
-@contract.promise("fallback-slug", cites=f"{RESULT}/responses")
-def fallback_slug(history: History) -> Iterator[Finding]:
+@for_each(results, "fallback-slug", cites=f"{RESULT}/responses")
+def fallback_slug(history: History, result: Result) -> Iterator[Finding]:
     """An answer that a fallback gave bears the fallback's slug, and no fallback has one of its own."""
-    for exchange, result in results(history).items():
-        catalogue, fallbacks = shown(history, exchange, "models"), shown(history, exchange, "fallbacks")
-        if not (exchange.valid and catalogue and fallbacks):
-            continue
-        board = [
-            catalogue[each] for each in map(str.lower, named_ids(exchange) or catalogue) if each in catalogue
-        ]
-        rescuers = {fallbacks[slug] for slug in board if slug in fallbacks}
-        too_far = {fallbacks[slug] for slug in rescuers if slug in fallbacks} - rescuers - set(board)
-        slugs, view = list(_slugs(result)), history.setting(exchange, "fallbacks")
-        if too_far and (result.failed or too_far.intersection(slugs)):
-            near = too_far.isdisjoint(slugs)
-            yield holds(near, "no slug that is two hops from the board", slugs, exchange, view)
-        if exchange.faults == {"model-falls-back": ""} and board and (rescuer := fallbacks.get(board[0])):
-            yield holds(
-                rescuer in slugs, f"an answer from {rescuer}", slugs, exchange, view, field="responses"
-            )
+    catalogue = setting(history, result.exchange, "models").value  # from id to slug
+    fallbacks, view = setting(history, result.exchange, "fallbacks")  # from slug to slug
+    if not (result.exchange.valid and catalogue and fallbacks):
+        return
+    board = [
+        catalogue[each]
+        for each in map(str.lower, named_ids(result.exchange) or catalogue)
+        if each in catalogue
+    ]
+    rescuers = {fallbacks[slug] for slug in board if slug in fallbacks}
+    too_far = {fallbacks[slug] for slug in rescuers if slug in fallbacks} - rescuers - set(board)
+    slugs = list(_slugs(result))
+    if too_far and (result.failed or too_far.intersection(slugs)):
+        near = too_far.isdisjoint(slugs)
+        yield holds(near, "no slug that is two hops from the board", slugs, result.exchange, view)
+    if result.exchange.faults == {"model-falls-back": ""} and board and (rescuer := fallbacks.get(board[0])):
+        wanted = f"an answer from {rescuer}"
+        yield holds(rescuer in slugs, wanted, slugs, result.exchange, view, cause="no rescue")
 
 
 @contract.promise("failed-work-refunded", cites=[OVERVIEW, f"{RESULT}/creditsCharged"])
@@ -92,9 +93,8 @@ def failed_work_refunded(history: History) -> Iterator[Finding]:
         # A fallback may have another price than the model that it stands in for.
         if result.failed and whole and set(_slugs(result)) <= set(_slugs(whole)):
             cheaper, wanted = result.charged < whole.charged, f"less than {whole.charged}"
-            yield holds(
-                cheaper, wanted, result.charged, result.exchange, whole.exchange, field="creditsCharged"
-            )
+            evidence = result.exchange, whole.exchange
+            yield holds(cheaper, wanted, result.charged, *evidence, field="creditsCharged")
 
 
 def _slugs(result: Result) -> tuple[str, ...]:

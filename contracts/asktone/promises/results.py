@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from uuid import UUID
 
-from troth._json import Json
-from troth.checking import Exchange, Finding, History, dig, equal, expect, holds
+from troth.checking import Exchange, Finding, History, equal, expect, get_path, holds, witness
+from troth.patterns import breach, events_of, repeats
+from troth.spec import Json
 
 from ..api import OPERATION, REQUEST, RESULT, STATUSES
-from ..contract import LONGEST_CALL, contract
+from ..contract import LONGEST_CALL, contract, for_each
 from ..views.boards import board_of, must_run
-from ..views.calls import Result, events_of, mode_of, question_of, results, verdicts_on_input
+from ..views.calls import Result, mode_of, question_of, results, verdicts_on_input
 
 ID_FORM = re.compile(r"apiv1:[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 FIELDS = {"prompt", "models", "mode", "stream"}
@@ -21,34 +22,31 @@ NO_ACCIDENT = 3  # calls in a row with no synthesis
 @contract.promise("id-form", cites=f"{RESULT}/id")
 def id_form(history: History) -> Iterator[Finding]:
     """Every call gets an id of its own, written as `apiv1:` followed by a UUID."""
-    first_with: dict[str, Exchange] = {}
     for exchange, result in results(history).items():
         formed = ID_FORM.fullmatch(str(result.id))
         yield holds(formed, "apiv1: and a UUID", result.id, exchange, field="id")
-        if (first := first_with.setdefault(str(result.id), exchange)) is not exchange:
-            yield holds(False, "an id that no other call has", result.id, exchange, first, cause="repeated")
+    for first, later in repeats(results(history).values(), lambda result: str(result.id)):
+        yield breach("an id that no other call has", later.id, later, first, cause="repeated")
 
 
-@contract.promise("one-answer-per-model", cites=[f"{RESULT}/responses", f"{REQUEST}/properties/models"])
-def one_answer_per_model(history: History) -> Iterator[Finding]:
+@for_each(results, "one-answer-per-model", cites=[f"{RESULT}/responses", f"{REQUEST}/properties/models"])
+def one_answer_per_model(history: History, result: Result) -> Iterator[Finding]:
     """Each enabled model on the board answers once, and the default board is all of them."""
-    for exchange, result in results(history).items():
-        if exchange.valid:
-            yield _fits_board(history, result)
+    if result.exchange.valid:
+        yield _fits_board(history, result)
 
 
-@contract.promise("unknown-ids-dropped", cites=f"{REQUEST}/properties/models")
-def unknown_ids_dropped(history: History) -> Iterator[Finding]:
+@for_each(verdicts_on_input, "unknown-ids-dropped", cites=f"{REQUEST}/properties/models")
+def unknown_ids_dropped(history: History, exchange: Exchange) -> Iterator[Finding]:
     """A board goes on without the ids that name no enabled model, and gets 400 if that empties it."""
-    for exchange in verdicts_on_input(history):
-        if not exchange.valid or not (board := board_of(history, exchange)).dropped:
-            continue
-        if board.most == 0:
-            yield expect(exchange, 400)
-        elif result := results(history).get(exchange):
-            yield _fits_board(history, result)
-        elif exchange.refused and must_run(history, exchange):
-            yield expect(exchange, 200)
+    if not exchange.valid or not (board := board_of(history, exchange)).dropped:
+        return
+    if board.most == 0:
+        yield expect(exchange, 400)
+    elif result := results(history).get(exchange):
+        yield _fits_board(history, result)
+    elif exchange.refused and must_run(history, exchange):
+        yield expect(exchange, 200)
 
 
 @contract.promise("synthesis-is-default", cites=[f"{REQUEST}/properties/mode", f"{RESULT}/synthesis"])
@@ -68,15 +66,14 @@ def synthesis_is_default(history: History) -> Iterator[Finding]:
     # JSON does not say that the synthesizer failed. Here it works whenever it is asked for by name.
     never = merged and all("mode" in each.sent or each.streamed for each in merged)
     if history.complete and never and len(unexplained) >= NO_ACCIDENT:
-        yield holds(False, "a synthesis", None, *unexplained[:NO_ACCIDENT], merged[-1], field="synthesis")
+        yield breach("a synthesis", None, *unexplained[:NO_ACCIDENT], merged[-1], field="synthesis")
 
 
-@contract.promise("side-by-side-has-no-synthesis", cites=f"{REQUEST}/properties/mode")
-def side_by_side_has_no_synthesis(history: History) -> Iterator[Finding]:
+@for_each(results, "side-by-side-has-no-synthesis", cites=f"{REQUEST}/properties/mode")
+def side_by_side_has_no_synthesis(history: History, result: Result) -> Iterator[Finding]:
     """Answers that were asked for side by side come with a null `synthesis`."""
-    for exchange, result in results(history).items():
-        if mode_of(exchange) == "side_by_side":
-            yield equal("synthesis", result.synthesis, None, exchange)
+    if mode_of(result.exchange) == "side_by_side":
+        yield equal("synthesis", result.synthesis, None, result.exchange)
 
 
 @contract.promise("unknown-fields-ignored", cites=f"{REQUEST}/description")
@@ -93,24 +90,22 @@ def unknown_fields_ignored(history: History) -> Iterator[Finding]:
             yield equal("the reply's outline", _outline(ours), _outline(theirs), exchange, twin)
 
 
-@contract.promise("prompt-bounds", cites=f"{REQUEST}/properties/prompt")
-def prompt_bounds(history: History) -> Iterator[Finding]:
+@for_each(verdicts_on_input, "prompt-bounds", cites=f"{REQUEST}/properties/prompt")
+def prompt_bounds(history: History, exchange: Exchange) -> Iterator[Finding]:
     """A prompt may have from 1 to 100,000 characters, and any other length gets 400."""
-    for exchange in verdicts_on_input(history):
-        if not isinstance(prompt := dig(exchange.sent, "prompt"), str):
-            continue
-        if not 1 <= len(prompt) <= LONGEST_PROMPT:
-            yield expect(exchange, 400)
-        elif len(prompt) in (1, LONGEST_PROMPT) and must_run(history, exchange):
-            yield expect(exchange, 200)
+    if not isinstance(prompt := get_path(exchange.sent, "prompt"), str):
+        return
+    if not 1 <= len(prompt) <= LONGEST_PROMPT:
+        yield expect(exchange, 400)
+    elif len(prompt) in (1, LONGEST_PROMPT) and must_run(history, exchange):
+        yield expect(exchange, 200)
 
 
-@contract.promise("bad-board-refused", cites=f"{STATUSES}/400")
-def bad_board_refused(history: History) -> Iterator[Finding]:
+@for_each(verdicts_on_input, "bad-board-refused", cites=f"{STATUSES}/400")
+def bad_board_refused(history: History, exchange: Exchange) -> Iterator[Finding]:
     """Broken JSON, an unsupported mode, or a board that is not 1 to 3 UUIDs gets 400, never a stream."""
-    for exchange in verdicts_on_input(history):
-        if flaw := _flaw(exchange):
-            yield expect(exchange, 400, error__code="invalid")._replace(cause=flaw)
+    if flaw := _flaw(exchange):
+        yield expect(exchange, 400, error__code="invalid")._replace(cause=flaw)
 
 
 @contract.promise("bounded-duration", cites=f"{OPERATION}/description")
@@ -120,9 +115,9 @@ def bounded_duration(history: History) -> Iterator[Finding]:
         if exchange.seconds > LONGEST_CALL:
             # A client that walked away may have been noticed late.
             if exchange.failure in ("", "timeout") and "delay" not in exchange.faults:
-                yield holds(False, "an end within 120 s", f"{exchange.seconds:.0f} s", exchange)
+                yield breach("an end within 120 s", f"{exchange.seconds:.0f} s", exchange)
         elif exchange in results(history) and ("model-hangs" in exchange.faults or exchange.seconds > 100):
-            yield holds(True, "", "", exchange)
+            yield witness(exchange)
 
 
 def _fits_board(history: History, result: Result) -> Finding:
@@ -147,7 +142,7 @@ def _outline(result: Result) -> dict[str, Json]:
 def _flaw(exchange: Exchange) -> str:
     if any(problem.kind == "syntax" for problem in exchange.inputs.problems):
         return "broken JSON"
-    models, mode = dig(exchange.sent, "models"), dig(exchange.sent, "mode")
+    models, mode = get_path(exchange.sent, "models"), get_path(exchange.sent, "mode")
     if isinstance(mode, str) and mode not in ("synthesis", "side_by_side"):
         return "an unsupported mode"
     if not isinstance(models, list):

@@ -1,22 +1,29 @@
-"""Journeys that need no staging. On a sound server they make 24 calls, which the default budget covers."""
+"""Journeys that need no staging. With the patterns' own they make 24 calls, within the default budget."""
 
-from troth.checking import MALFORMED, UNKNOWN, Run
+from troth.checking import Run
 
 from ..contract import contract
-from ..errors import STEADY
 from ..promises.results import LONGEST_PROMPT, NO_ACCIDENT
-from ..steps import BOARD, FLAWS, PROMPT, SPEND, ask, cheap, flawed, pair, question
+from ..steps import (
+    ANY_ERROR,
+    ANY_RESULT,
+    ANY_STREAM,
+    BOARD,
+    FLAWS,
+    PROMPT,
+    SPEND,
+    ask,
+    cheap,
+    flawed,
+    pair,
+    question,
+)
 from ..views.boards import NO_MODELS, listed_ids
 from ..views.calls import result_of
 
-ANY_RESULT = "id-form one-answer-per-model stream-media-type"
-ANY_STREAM = f"{ANY_RESULT} frame-* done-* chunks-add-up complete-ends-a-model synthesis-comes-after"
-ANY_ERROR = "code-fits-status extras-only-where-due"
 
-
-@contract.scenario(proves=f"{ANY_STREAM} synthesis-is-default side-by-side-*", needs=SPEND)
-def stream_in_both_modes(run: Run) -> None:
-    ask(run, question(run, 2, stream=True))
+@contract.scenario(proves=f"{ANY_STREAM} side-by-side-*", needs=SPEND)
+def stream_side_by_side(run: Run) -> None:
     ask(run, question(run, 3, stream=True, mode="side_by_side"))
 
 
@@ -29,15 +36,6 @@ def ask_the_default_board(run: Run) -> None:
         for _ in range(NO_ACCIDENT - 1):
             ask(run, question(run, 2, mode="synthesis"))
             ask(run, question(run, 2))
-
-
-@contract.scenario(proves=f"bad-keys-look-alike {ANY_ERROR}", needs=SPEND)
-def offer_bad_keys(run: Run) -> None:
-    keys = [None, MALFORMED, UNKNOWN, *([run.add_key(revoked=True)] if run.can("keys") else [])]
-    refusals = [ask(run, cheap(run), key=key) for key in keys]
-    if len({str(each.get("error.message")) for each in refusals}) > 1:
-        for refusal in refusals * (STEADY - 1):
-            run.repeat(refusal)
 
 
 @contract.scenario(proves=f"unknown-fields-ignored side-by-side-* {ANY_RESULT}", needs=SPEND)

@@ -2,24 +2,18 @@
 
 from concurrent.futures import wait
 
-from troth.checking import Exchange, Run, Unmet
+from troth.checking import Exchange, Run
 
-from ..contract import RATE_LIMIT, RATE_WINDOW, contract
-from ..money import BUCKETS, PROMOTIONAL, SUBSCRIPTION, TOPUP
-from ..steps import BALANCE, SPEND, ask, cheap, flawed, pair, prepare, question
+from ..contract import contract
+from ..steps import ANY_ERROR, SPEND, ask, cheap, flawed, pair, prepare, question
+from ..views.balance import BUCKETS, PROMOTIONAL, SUBSCRIPTION, TOPUP
 from ..views.calls import result_of
-from .basics import ANY_ERROR
 
-CREDITS = f"{SPEND} {BALANCE} " + " ".join(f"setting:{name}" for name in BUCKETS)
+BALANCE = f"{SPEND} exclusive accounts"
+CREDITS = f"{BALANCE} " + " ".join(f"setting:{name}" for name in BUCKETS)
 FAULTS = ["model-fails", "synthesizer-fails", "all-models-fail", "model-falls-back", "internal-error"]
 PLENTY = 10_000
 MONEY = "charge-is-authoritative spend-order"
-
-
-def look(run: Run, account: str = "test") -> None:
-    """View an account where that is on offer, so that the calls between two looks can be priced."""
-    if run.can(BALANCE):
-        run.view(account)
 
 
 def fail_both_ways(run: Run, fault: str, mode: str = "synthesis") -> None:
@@ -42,10 +36,7 @@ def lose_every_model(run: Run) -> None:
     fail_both_ways(run, "all-models-fail")
 
 
-@contract.scenario(
-    proves="synthesizer-failure error-then-done synthesis-failure-is-announced",
-    needs=f"{SPEND} fault:synthesizer-fails",
-)
+@contract.scenario(proves="synthesizer-failure synthesis-failure-*", needs=f"{SPEND} fault:synthesizer-fails")
 def lose_the_synthesizer(run: Run) -> None:
     ask(run, pair(run, mode="side_by_side"))
     fail_both_ways(run, "synthesizer-fails")
@@ -59,17 +50,6 @@ def fall_back(run: Run) -> None:
         ask(run, cheap(run), fault="model-fails")
 
 
-@contract.scenario(proves=f"error-then-done {ANY_ERROR}", needs=f"{SPEND} fault:internal-error")
-def fail_inside(run: Run) -> None:
-    fail_both_ways(run, "internal-error")
-
-
-@contract.scenario(proves=ANY_ERROR, needs=f"{SPEND} fault:status-409 fault:status-500")
-def meet_the_rare_errors(run: Run) -> None:
-    for fault in ("status-409", "status-500"):
-        ask(run, cheap(run), fault=fault)
-
-
 @contract.scenario(proves="bounded-duration model-failure-*", needs=f"{SPEND} fault:model-hangs")
 def wait_for_a_model_that_hangs(run: Run) -> None:
     call = run.start(prepare(run, pair(run, stream=True), fault="model-hangs"))
@@ -81,7 +61,7 @@ def wait_for_a_model_that_hangs(run: Run) -> None:
     call.result()
 
 
-@contract.scenario(proves=MONEY, needs=f"{SPEND} {BALANCE}")
+@contract.scenario(proves=MONEY, needs=BALANCE)
 def pay_for_work_of_every_kind(run: Run) -> None:
     run.view()
     # An update is lost when the call that began first ends last, so a long one meets a short one both ways.
@@ -114,7 +94,7 @@ def run_out_of_credits(run: Run) -> None:
     run.view()
 
 
-@contract.scenario(proves="refusals-are-free", needs=f"{SPEND} {BALANCE}")
+@contract.scenario(proves="refusals-are-free", needs=BALANCE)
 def be_refused_for_free(run: Run) -> None:
     run.view()
     for body in (flawed(run, "council", False), cheap(run, prompt=""), cheap(run, models=[run.uuid()])):
@@ -131,34 +111,8 @@ def call_from_a_blocked_account(run: Run) -> None:
     ask(run, cheap(run))
 
 
-@contract.scenario(
-    proves=f"rate-window retry-after-is-enough refusals-are-free {ANY_ERROR}", needs=f"{SPEND} exclusive"
-)
-def fill_the_rate_window(run: Run) -> None:
-    """One call, and the rest a while later: a window that slides then frees a single place."""
-    key, account = ("other", "other") if run.can("key:other") else ("key", "test")
-    pause = run.advance if run.can("clock") else run.sleep
-    body, head_start = cheap(run), RATE_WINDOW / 3
-
-    def knock(key: str = key) -> Exchange:
-        return run.call("synthesize", body, key=key, patient=False)
-
-    # Whatever the key did before the run must have left the window by the time that it is full.
-    run.must("synthesize", body, key=key)
-    pause(RATE_WINDOW + 2 - head_start)
-    knock()
-    pause(head_start)
-    run.together(*[prepare(run, body, key=key)] * (RATE_LIMIT - 1))
-    look(run, account)
-    told = knock().get("error.retryAfter")
-    look(run, account)
-    if run.can("keys") or key != "key":
-        knock(run.add_key(account) if run.can("keys") else "key")
-    pause(min(told, RATE_WINDOW + 1) if isinstance(told, int) else RATE_WINDOW + 1 - head_start)
-    knock()
-    knock()
-    # A window that restarts on the minute is likely to have done so by now.
-    pause(head_start / 2)
-    knock()
-    if told is None:
-        raise Unmet("a 429 that has a retryAfter, which a server may leave out")
+@contract.scenario(proves="bad-keys-look-alike", needs=f"{SPEND} keys")
+def ask_for_everything_with_a_revoked_key(run: Run) -> None:
+    key = run.add_key(revoked=True)
+    for body in (cheap(run, stream=True), question(run, 0), question(run, 2, mode="synthesis", stream=True)):
+        ask(run, body, key=key)

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from troth.checking import Exchange, History, derived, dig
+from troth.checking import Exchange, History, derived, get_path
+from troth.patterns import setting
 
 # Well-formed ids that were drawn at random for this file, so that no catalogue holds them.
 NO_MODELS = ("b6d1f3a7-42c9-4e58-9b07-d35e81c6f2a4", "5e90c8d4-7b13-4fa6-8c2e-09a7d4b1e635")
@@ -23,18 +24,12 @@ def listed_ids(values: Mapping[str, str]) -> list[str]:
 
 
 def named_ids(exchange: Exchange) -> list[str]:
-    return list(dig(exchange.sent, "models") or ()) if exchange.valid else []
-
-
-def shown(history: History, exchange: Exchange, setting: str) -> dict[str, str] | None:
-    """The hook's `models`, from id to slug, or its `fallbacks`, from slug to slug."""
-    staged = history.setting(exchange, setting)
-    return dict(staged.shown[setting]) if staged else None
+    return list(get_path(exchange.sent, "models") or ()) if exchange.valid else []
 
 
 def board_of(history: History, exchange: Exchange) -> Board:
     """For a valid request. A repeated id may count once, or each time."""
-    catalogue, named = shown(history, exchange, "models"), named_ids(exchange)
+    catalogue, named = setting(history, exchange, "models").value, named_ids(exchange)
     enabled = _vouched_for(history) if catalogue is None else set(catalogue)
     if not named:
         return Board(len(enabled), None if catalogue is None else len(enabled))
@@ -47,7 +42,7 @@ def board_of(history: History, exchange: Exchange) -> Board:
 
 def must_run(history: History, exchange: Exchange) -> bool:
     """Whether no reading of the document lets a server refuse this request as invalid."""
-    if not exchange.valid or not str(dig(exchange.sent, "prompt") or "").strip():
+    if not exchange.valid or not str(get_path(exchange.sent, "prompt") or "").strip():
         return False  # a blank prompt may count as an empty one
     return not named_ids(exchange) or board_of(history, exchange).fewest > 0
 
@@ -61,5 +56,5 @@ def _vouched_for(history: History) -> set[str]:
         if len(real := set(named_ids(exchange)).difference(NO_MODELS)) == 1:
             refused |= real if exchange.status == 400 else set()
             served |= real if exchange.ok else set()
-        served.update(str(dig(frame.json, "modelId")) for frame in exchange.frames)
+        served.update(str(get_path(frame.json, "modelId")) for frame in exchange.frames)
     return set(listed_ids(history.values)) - (refused - served)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from troth._json import Json
-from troth.checking import Exchange, History, derived, dig
+from troth.checking import Exchange, History, derived, get_path
+from troth.spec import Json
 
 MODEL_FAULTS = {"model-fails", "model-hangs"}
 
@@ -30,12 +30,12 @@ def result_of(exchange: Exchange) -> Result | None:
     """None where there is none that can be read. Its shape is for other promises to judge."""
     done = (frame.json for frame in reversed(exchange.frames) if frame.event == "done")
     body = next(done, None) if exchange.streamed else exchange.json
-    answers, charged = dig(body, "responses"), dig(body, "creditsCharged")
+    answers, charged = get_path(body, "responses"), get_path(body, "creditsCharged")
     if not (exchange.ok and isinstance(answers, list) and isinstance(charged, int | float)):
         return None
     if not all(isinstance(answer, dict) for answer in answers):
         return None
-    return Result(exchange, dig(body, "id"), dig(body, "synthesis"), answers, int(charged))
+    return Result(exchange, get_path(body, "id"), get_path(body, "synthesis"), answers, int(charged))
 
 
 @derived
@@ -52,17 +52,13 @@ def verdicts_on_input(history: History) -> list[Exchange]:
 
 def mode_of(exchange: Exchange) -> str | None:
     """None where the request is not known, or not valid."""
-    return str(dig(exchange.sent, "mode") or "synthesis") if exchange.valid else None
+    return str(get_path(exchange.sent, "mode") or "synthesis") if exchange.valid else None
 
 
 def question_of(exchange: Exchange) -> tuple[Json, ...]:
     """What two valid calls must share to be the same work, mode aside."""
-    return exchange.caller, dig(exchange.sent, "prompt"), tuple(dig(exchange.sent, "models") or ())
-
-
-def events_of(exchange: Exchange) -> list[str]:
-    return [frame.event for frame in exchange.frames]
+    return exchange.caller, get_path(exchange.sent, "prompt"), tuple(get_path(exchange.sent, "models") or ())
 
 
 def error_codes(exchange: Exchange) -> list[Json]:
-    return [dig(frame.json, "code") for frame in exchange.frames if frame.event == "error"]
+    return [get_path(frame.json, "code") for frame in exchange.frames if frame.event == "error"]

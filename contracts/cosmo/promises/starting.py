@@ -1,16 +1,16 @@
 from collections.abc import Iterator
 
-from troth.checking import Exchange, Finding, History, dig, equal, expect, holds
+from troth.checking import Exchange, Finding, History, expect, get_path
+from troth.patterns import Pattern, breach, expect_refusal, schema, setting
 
 from .. import api
-from ..api import CAPABILITIES, GET, START, STARTS, USAGE, code, route, schema
-from ..contract import contract
+from ..api import CAPABILITIES, GET, START, STARTS, code, route
+from ..contract import contract, for_each
 from ..payloads import config
 from ..views.callers import caller_of
-from ..views.configs import broken_rules, is_ordinary, provider_of
-from ..views.sessions import is_sound, sessions
-from ..views.staging import staged
-from .evidence import left_no_session, refusal
+from ..views.configs import MALFORMED_TOOL, broken_rules, is_ordinary, provider_of, tool_names
+from ..views.sessions import Session, is_sound, sessions
+from .evidence import left_no_session
 
 
 @contract.promise(
@@ -20,96 +20,120 @@ def start_reads_back(history: History) -> Iterator[Finding]:
     """Each start makes a session of its own, whose record is active and has no end while it runs."""
     for start in filter(is_sound, history.ok(*STARTS)):
         session = sessions(history)[start.json["session_id"].lower()]
-        resumed = dig(start.sent, "session.experimental.resume_session_id") or not start.request_seen
+        resumed = get_path(start.sent, "session.experimental.resume_session_id") or not start.request_seen
         if session.made is not start and not resumed:
-            yield holds(False, "a new id", session.id, start, session.made, field="session_id")
-        for read in session.sent(GET) if session.made is start else ():
+            yield breach("a new id", session.id, start, session.made, field="session_id")
+        if session.made is not start:
+            continue
+        for read in session.sent(GET):
             if is_sound(read) and (read.json["status"] == "active" or session.is_running(read)):
                 yield expect(read, because=start, status="active", ended_at=None)
             elif read.status == 404 and not read.faults and session.is_there(caller_of(history, read), read):
                 yield expect(read, 200, because=start)
 
 
-@contract.promise(
-    "provider-reads-back", cites=[schema("InlineAgentConfig", "model"), schema("SessionUsage", "provider")]
+@for_each(
+    sessions,
+    "provider-reads-back",
+    cites=[schema("InlineAgentConfig", "model"), schema("SessionUsage", "provider")],
 )
-def provider_reads_back(history: History) -> Iterator[Finding]:
+def provider_reads_back(history: History, session: Session) -> Iterator[Finding]:
     """A session runs on the provider that its model block names, and never quietly on another."""
-    for session in sessions(history).values():
-        if session.start and (asked := dig(session.start.sent, "agent.model.provider")):
-            for exchange, shown in [*session.records, *((each, each.json) for each in session.ok(USAGE))]:
-                if shown.get("provider"):
-                    yield equal("provider", shown["provider"], asked, exchange, session.start)
+    if session.start and (asked := get_path(session.start.sent, "agent.model.provider")):
+        for shown in (each for each in session.states if each.get("provider")):
+            yield shown.equal("provider", asked, session.start)
 
 
 @contract.promise("reserved-tools-refused", cites=[schema("CatalogToolSpec"), schema("ServerToolSpec")])
 def reserved_tools_refused(history: History) -> Iterator[Finding]:
     """A start that declares a `catalog` or `server` tool fails with 422 `invalid_tool_config`."""
-    return _bad_tools(history, "reserved-tools-refused", "it has a tool of a kind that nothing runs")
+    for start in _breaking(history, "reserved-tools-refused"):
+        if start.ok or _is_refused_for(history, start, "reserved-tools-refused"):
+            yield expect(start, 422, error__code="invalid_tool_config")
 
 
 @contract.promise(
-    "malformed-tools-refused",
-    cites=[schema("ReadyEvent", "rejected_tools"), schema("ClientToolSpec", "parameters")],
+    MALFORMED_TOOL, cites=[schema("ReadyEvent", "rejected_tools"), schema("ClientToolSpec", "parameters")]
 )
 def malformed_tools_refused(history: History) -> Iterator[Finding]:
-    """A client tool with a taken name, or a schema beyond the dialect, gets 422 `invalid_tool_config`."""
-    return _bad_tools(history, "malformed-tools-refused", "a client tool is malformed")
+    """A client tool with a taken name or a bad schema gets 422, or is dropped and named in `ready`."""
+    # The document says both.
+    for start in _breaking(history, MALFORMED_TOOL):
+        talk = sessions(history)[start.json["session_id"].lower()].talk if is_sound(start) else None
+        if _is_refused_for(history, start, MALFORMED_TOOL):
+            yield expect(start, 422, error__code="invalid_tool_config")
+        elif talk and talk.ready:
+            dropped = [each["name"] for each in talk.ready.get("rejected_tools") or ()]
+            named = set(dropped) & set(tool_names(start.sent))
+            yield talk.holds(named, "the tool in rejected_tools", dropped)
 
 
-@contract.promise(
-    "detector-fits-provider", cites=[schema("TurnDetectionMode"), schema("GrokModel", "turn_detection")]
+def _breaking(history: History, rule: str) -> Iterator[Exchange]:
+    return (start for start, rules in broken_rules(history).items() if rule in rules and _is_routed(start))
+
+
+def _is_routed(start: Exchange) -> bool:
+    return start.operation == START or start.status not in api.NO_ROUTE
+
+
+def _is_refused_for(history: History, start: Exchange, rule: str) -> bool:
+    return contract.refused_as_invalid(start) and is_ordinary(history, start, but_for=rule)
+
+
+def _refuse(rule: str, sentence: str, *cites: str) -> None:
+    """Promise that a start which breaks a rule is refused. That is a witness only if it breaks no other."""
+
+    def judge(history: History) -> Iterator[Finding]:
+        for start in _breaking(history, rule):
+            alone = broken_rules(history)[start] == {rule} and code(start) != "version_mismatch"
+            statuses = (400, 404, 409, 413, 422) if alone else ()
+            yield from expect_refusal(start, statuses, "it breaks this rule")
+
+    Pattern(contract).add_promise(rule, judge, sentence, cites, says="")
+
+
+_refuse(
+    "detector-fits-provider",
+    "A start cannot name a turn detector that its provider does not run.",
+    schema("TurnDetectionMode"),
+    schema("GrokModel", "turn_detection"),
 )
-def detector_fits_provider(history: History) -> Iterator[Finding]:
-    """A start cannot name a turn detector that its provider does not run."""
-    return _refused(history, "detector-fits-provider", "the provider does not run that detector")
-
-
-@contract.promise("knobs-fit-detector", cites=[schema("GeminiModel"), schema("OpenAIModel")])
-def knobs_fit_detector(history: History) -> Iterator[Finding]:
-    """A start cannot choose one turn detector and tune another."""
-    return _refused(history, "knobs-fit-detector", "a knob belongs to another detector")
-
-
-@contract.promise(
+_refuse(
+    "knobs-fit-detector",
+    "A start cannot choose one turn detector and tune another.",
+    schema("GeminiModel"),
+    schema("OpenAIModel"),
+)
+_refuse(
     "model-fits-provider",
-    cites=[
-        schema("InlineAgentConfig", "model"),
-        schema("GeminiModel", "model_id"),
-        schema("OpenAILiveModel", "responses_model"),
-    ],
+    "A start cannot name a model that does not exist, or one that another provider makes.",
+    schema("InlineAgentConfig", "model"),
+    schema("GeminiModel", "model_id"),
+    schema("OpenAILiveModel", "responses_model"),
 )
-def model_fits_provider(history: History) -> Iterator[Finding]:
-    """A start cannot name a model that does not exist, or one that another provider makes."""
-    return _refused(history, "model-fits-provider", "the provider has no such model")
-
-
-@contract.promise("delegation-excludes-tools", cites=schema("OpenAILiveModel", "delegation"))
-def delegation_excludes_tools(history: History) -> Iterator[Finding]:
-    """An agent that delegates to the client or to Cosmo cannot also have tools."""
-    return _refused(history, "delegation-excludes-tools", "a delegating agent declares tools")
+_refuse(
+    "delegation-excludes-tools",
+    "An agent that delegates cannot also have tools.",
+    schema("OpenAILiveModel", "delegation"),
+)
+_refuse("say-text-or-prompt", "A hook cannot have both its exact words and a prompt.", schema("Say"))
+_refuse(
+    "unknown-agent-refused",
+    "Only the workspace's own agents can be launched.",
+    schema("CatalogAgentConfig", "name"),
+)
 
 
 @contract.promise("instructions-cap", cites=schema("InlineAgentConfig", "instructions"))
 def instructions_cap(history: History) -> Iterator[Finding]:
     """Instructions may run to 131,072 characters and no further."""
-    yield from _refused(history, "instructions-cap", "the instructions are too long")
     for start in broken_rules(history):
-        long = start.valid and len(dig(start.sent, "agent.instructions") or "") > api.LONGEST_INSTRUCTIONS / 2
-        if long and (start.ok or (contract.refused_as_invalid(start) and is_ordinary(history, start))):
+        length = len(get_path(start.sent, "agent.instructions") or "") if start.valid else 0
+        if length > api.LONGEST_INSTRUCTIONS / 2 and (start.ok or _is_refused_for(history, start, "")):
             yield expect(start, 200)
 
 
-@contract.promise("say-text-or-prompt", cites=schema("Say"))
-def say_text_or_prompt(history: History) -> Iterator[Finding]:
-    """A hook cannot be given both its exact words and a prompt for them."""
-    return _refused(history, "say-text-or-prompt", "a `say` action has both `text` and `prompt`")
-
-
-@contract.promise("unknown-agent-refused", cites=schema("CatalogAgentConfig", "name"))
-def unknown_agent_refused(history: History) -> Iterator[Finding]:
-    """Only an agent in the workspace's own catalogue can be launched by name."""
-    return _refused(history, "unknown-agent-refused", "the workspace has no such agent")
+_refuse("instructions-cap", "")
 
 
 @contract.promise(
@@ -118,25 +142,20 @@ def unknown_agent_refused(history: History) -> Iterator[Finding]:
 def capabilities_match_start(history: History) -> Iterator[Finding]:
     """A session can be started on the three OpenAI providers just while they are reported as available."""
     reports = history.group(lambda each: each.caller, filter(is_sound, history.ok(CAPABILITIES)))
-    denied = {
-        who: told[0]
-        for who, told in reports.items()
-        if not any(e.get("openai_provider_available") for e in told)
-    }
     for start in history.of(*STARTS):
-        report = denied.get(start.caller or "")
-        if report and provider_of(start.sent) in api.OPENAI and not caller_of(history, start).restaged:
-            statuses = (400, 402, 403, 409, 422, 503) if start.valid else ()
-            yield from refusal(start, statuses, "OpenAI is reported as unavailable", report)
-    for start in history.decided(*STARTS):
         told, provider = reports.get(start.caller or "", []), provider_of(start.sent)
-        offered = told and all(each.get("openai_provider_available") for each in told)
-        if offered and provider in api.OPENAI and not caller_of(history, start).restaged:
+        if provider not in api.OPENAI or caller_of(history, start).restaged:
+            continue
+        available = {bool(each.get("openai_provider_available")) for each in told}
+        if available == {False}:
+            statuses = (400, 402, 403, 409, 422, 503) if start.valid else ()
+            yield from expect_refusal(start, statuses, "OpenAI is reported as unavailable", told[0])
+        elif available == {True} and start.valid and start.status in (400, 422) and not start.faults:
             bare = start.sent == config(model={"provider": provider}) | {"sdk": start.sent.get("sdk")}
-            if bare and start.valid and start.status in (400, 422) and code(start) != "version_mismatch":
+            if bare and code(start) != "version_mismatch":
                 yield expect(start, 200, because=told[0])
     for report in filter(is_sound, history.ok(CAPABILITIES)):
-        if staged(history, report, "openai_available") is False:
+        if setting(history, report, "openai_available").value is False:
             yield expect(report, openai_provider_available=False)
 
 
@@ -147,7 +166,7 @@ def unknown_sdk_accepted(history: History) -> Iterator[Finding]:
         name, version = start.sent["sdk"]["name"], start.sent["sdk"]["version"]
         mismatch = code(start) == "version_mismatch"
         if name in api.VENDOR_SDKS:
-            floor = _version(staged(history, start, "min_sdk_version"))
+            floor = _version(setting(history, start, "min_sdk_version").value)
             if () < _version(version) < floor and (start.ok or mismatch):
                 yield expect(start, error__code="version_mismatch")
         # A package that was renamed keeps its old name on the server's list.
@@ -162,31 +181,9 @@ def refusal_starts_nothing(history: History) -> Iterator[Finding]:
     return (finding for finding, _ in left_no_session(history, refused))
 
 
-def _is_routed(start: Exchange) -> bool:
-    return start.operation == START or start.status not in api.NO_ROUTE
-
-
 def _is_bare_refusal(start: Exchange) -> bool:
     """Whether a config with nothing in it but the SDK's name was refused as invalid."""
     return start.sent.keys() == {"type", "sdk"} and contract.refused_as_invalid(start)
-
-
-def _refused(history: History, rule: str, why: str) -> Iterator[Finding]:
-    """A refusal is a witness only if no other rule would explain it."""
-    for start, rules in broken_rules(history).items():
-        if rule in rules and _is_routed(start):
-            alone = rules == {rule} and code(start) != "version_mismatch"
-            yield from refusal(start, (400, 404, 409, 413, 422) if alone else (), why)
-
-
-def _bad_tools(history: History, rule: str, why: str) -> Iterator[Finding]:
-    for start, rules in broken_rules(history).items():
-        if rule in rules and start.ok:
-            yield from refusal(start, (), why)
-        elif (
-            rule in rules and contract.refused_as_invalid(start) and is_ordinary(history, start, but_for=rule)
-        ):
-            yield expect(start, 422, error__code="invalid_tool_config")
 
 
 def _version(text: object) -> tuple[int, ...]:

@@ -1,13 +1,14 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from troth.checking import Finding, History, dig, equal, holds
+from troth.checking import Finding, History, holds
+from troth.patterns import Event, breach, schema
 
-from ..api import PATIENCE, USAGE, schema
-from ..contract import contract
-from ..views.conversations import ANSWERED, PROMPTS, Conversation, Event, conversations, squeezed
+from ..api import PATIENCE, USAGE
+from ..views.conversations import ANSWERED, PROMPTS, Conversation, squeezed
 from ..views.sessions import sessions
-from .opening import LIVE, is_predictable
+from .evidence import live
+from .opening import is_predictable
 
 PAIRS = [
     ("bot-llm-started", "bot-llm-stopped"),
@@ -23,134 +24,115 @@ _MODALITIES = ("input_text", "input_audio", "input_image", "input_cached", "outp
 COUNTERS = [f"{name}_tokens" for name in (*_MODALITIES, "total")]
 
 
-@contract.promise("text-is-a-turn", cites=[schema("ClientText"), schema("TurnCompleteEvent")], topic=LIVE)
-def text_is_a_turn(history: History) -> Iterator[Finding]:
+@live("text-is-a-turn", cites=[schema("ClientText"), schema("TurnCompleteEvent")])
+def text_is_a_turn(history: History, talk: Conversation) -> Iterator[Finding]:
     """The assistant answers typed text with a turn, and marks its end."""
-    for talk in conversations(history):
-        for text in talk.all("send-text"):
-            yield from answer_to(talk, text)
+    for text in talk.all("send-text"):
+        yield from answer_to(talk, text)
 
 
-@contract.promise("context-is-not-a-turn", cites=schema("ClientContext"), topic=LIVE)
-def context_is_not_a_turn(history: History) -> Iterator[Finding]:
+@live("context-is-not-a-turn", cites=schema("ClientContext"))
+def context_is_not_a_turn(history: History, talk: Conversation) -> Iterator[Finding]:
     """A note sent as context does not make the assistant speak."""
-    for talk in conversations(history):
-        if not talk.ready or dig(talk.config, "agent.model.idle_timeout_ms") is not None:
-            continue
-        # The turns that the assistant may still owe. Once there is more than typing, they cannot be counted.
-        owed = int(not is_predictable(talk) or bool(dig(talk.config, "agent.greeting")))
-        for event in talk.all(*PROMPTS, *ERRANDS, *UPSETS, ANSWERED, "send-context"):
-            if event.kind in ("send-text", ANSWERED):
-                owed = owed + 1 if event.kind == "send-text" else max(owed - 1, 0)
-            elif event.kind != "send-context":
-                break
-            elif not owed:
-                quiet, speech = talk.quiet_after(event)
-                if speech or quiet >= 1:
-                    yield holds(not speech, "no reply to context", speech and speech.json, talk.exchange)
+    if not talk.ready or talk.agent("model.idle_timeout_ms") is not None:
+        return
+    # The turns that the assistant may still owe. Once there is more than typing, they cannot be counted.
+    owed = int(not is_predictable(talk) or bool(talk.agent("greeting")))
+    for event in talk.all(*PROMPTS, *ERRANDS, *UPSETS, ANSWERED, "send-context"):
+        if event.kind in ("send-text", ANSWERED):
+            owed = owed + 1 if event.kind == "send-text" else max(owed - 1, 0)
+        elif event.kind != "send-context":
+            break
+        elif not owed:
+            quiet, speech = talk.quiet_after(event)
+            if speech or quiet >= 1:
+                yield talk.holds(not speech, "no reply to context", speech and speech.json)
 
 
-@contract.promise("final-is-cumulative", cites=schema("TranscriptDeltaEvent"), topic=LIVE)
-def final_is_cumulative(history: History) -> Iterator[Finding]:
+@live("final-is-cumulative", cites=schema("TranscriptDeltaEvent"))
+def final_is_cumulative(history: History, talk: Conversation) -> Iterator[Finding]:
     """A final transcript is its fragments put together, unless it is empty or a silent session's suffix."""
-    for talk in conversations(history):
-        may_be_silent = not is_predictable(talk) or dig(talk.config, "agent.audio.output") is False
-        for role in ("USER", "ASSISTANT"):
-            fragments: list[str] = []
-            marked, sure = 0, talk.is_whole  # where the last `turn-complete` fell among them
-            for event in talk.all(f"{role} transcript", f"{role} turn-complete", *UPSETS):
-                if event.kind in UPSETS:
-                    sure = sure and not fragments and event.kind != "malformed"
-                elif event.get("type") == "turn-complete":
-                    marked = len(fragments)
-                elif not event.get("is_final"):
-                    fragments.append(event.get("text"))
-                else:
-                    final, joined = squeezed(event.get("text")), squeezed("".join(fragments))
-                    if sure and final and joined:
-                        suffix = role == "USER" and may_be_silent and joined.endswith(final)
-                        fits = suffix or final in (joined, squeezed("".join(fragments[marked:])))
-                        yield holds(
-                            fits, "".join(fragments)[:400], event.get("text"), talk.exchange, cause=role
-                        )
-                    fragments, marked, sure = [], 0, True
-            yield from _some_final(talk, role)
+    may_be_silent = not is_predictable(talk) or talk.agent("audio.output") is False
+    for role in ("USER", "ASSISTANT"):
+        fragments: list[str] = []
+        marked, sure = 0, talk.is_whole  # where the last `turn-complete` fell among them
+        for event in talk.all(f"{role} transcript", f"{role} turn-complete", *UPSETS):
+            if event.kind in UPSETS:
+                sure = sure and not fragments and event.kind != "malformed"
+            elif event.get("type") == "turn-complete":
+                marked = len(fragments)
+            elif not event.get("is_final"):
+                fragments.append(event.get("text"))
+            else:
+                final, joined = squeezed(event.get("text")), squeezed("".join(fragments))
+                if sure and final and joined:
+                    suffix = role == "USER" and may_be_silent and joined.endswith(final)
+                    fits = suffix or final in (joined, squeezed("".join(fragments[marked:])))
+                    yield talk.holds(fits, "".join(fragments)[:400], event.get("text"), cause=role)
+                fragments, marked, sure = [], 0, True
+        yield from _some_final(talk, role)
 
 
-@contract.promise(
+@live(
     "activity-events-pair",
     cites=[
         schema(f"{name}Event")
         for name in ("BotLlmStopped", "BotTtsStarted", "BotTtsStopped", "UserStoppedSpeaking")
     ],
-    topic=LIVE,
 )
-def activity_events_pair(history: History) -> Iterator[Finding]:
+def activity_events_pair(history: History, talk: Conversation) -> Iterator[Finding]:
     """Each activity starts and stops by turns, and each speaking event follows its synthesis event."""
-    for talk in conversations(history):
-        for started, stopped in PAIRS:
-            last = stopped if talk.is_whole else None
-            for event in talk.all(started, stopped, *UPSETS):
-                if last and event.kind not in UPSETS:
-                    wanted = f"{started} and {stopped} by turns"
-                    yield holds(event.kind != last, wanted, f"{event.kind} out of turn", talk.exchange)
-                last = None if event.kind in UPSETS else event.kind
-        voice = talk.all(*PAIRS[1], *PAIRS[2], "malformed")
-        kinds = [each.kind for each in voice]
-        for before, kind in pairwise(["nothing", *kinds] if talk.is_whole else kinds):
-            if kind in HERALDS and before != "malformed":
-                yield equal(f"the event before {kind}", before, HERALDS[kind], talk.exchange)
-        # Only a socket that announced a format carries the sound itself, and a log leaves it out.
-        carried = talk.first("ws-audio-format") and history.complete and not talk.exchange.logged
-        if carried and len(talk.all("bot-stopped-speaking")) > 1 and not talk.first("server audio"):
-            yield holds(False, "audio from an agent that speaks", "none", talk.exchange)
+    for started, stopped in PAIRS:
+        last = stopped if talk.is_whole else None
+        for event in talk.all(started, stopped, *UPSETS):
+            if last and event.kind not in UPSETS:
+                wanted = f"{started} and {stopped} by turns"
+                yield talk.holds(event.kind != last, wanted, f"{event.kind} out of turn")
+            last = None if event.kind in UPSETS else event.kind
+    voice = talk.all(*PAIRS[1], *PAIRS[2], "malformed")
+    kinds = [each.kind for each in voice]
+    for before, kind in pairwise(["nothing", *kinds] if talk.is_whole else kinds):
+        if kind in HERALDS and before != "malformed":
+            yield talk.equal(f"the event before {kind}", before, HERALDS[kind])
+    carried = history.complete and talk.carries_sound
+    if carried and len(talk.all("bot-stopped-speaking")) > 1 and not talk.first("server audio"):
+        yield talk.holds(False, "audio from an agent that speaks", "none")
 
 
-@contract.promise("silent-agent-never-speaks", cites=schema("AudioConfig", "output"), topic=LIVE)
-def silent_agent_never_speaks(history: History) -> Iterator[Finding]:
+@live("silent-agent-never-speaks", cites=schema("AudioConfig", "output"))
+def silent_agent_never_speaks(history: History, talk: Conversation) -> Iterator[Finding]:
     """An agent whose audio output is off takes its turns without sound and without speaking events."""
-    for talk in conversations(history):
-        sound = talk.first(*PAIRS[2], "server audio")
-        if dig(talk.config, "agent.audio.output") is False and (sound or talk.first(ANSWERED)):
-            yield holds(not sound, "no speech", sound and sound.kind, talk.exchange, talk.start)
-            for read in sessions(history)[talk.session_id].ok(USAGE):
-                if seconds := read.get(field := "agent_speaking_seconds"):
-                    yield holds(False, "no time spent speaking", seconds, read, talk.start, field=field)
+    sound = talk.first(*PAIRS[2], "server audio")
+    if talk.agent("audio.output") is False and (sound or talk.first(ANSWERED)):
+        yield talk.holds(not sound, "no speech", sound and sound.kind)
+        for read in sessions(history)[talk.session_id].ok(USAGE):
+            if seconds := read.get(field := "agent_speaking_seconds"):
+                yield breach("no time spent speaking", seconds, read, talk.start, field=field)
 
 
-@contract.promise("live-model-ignores-images", cites=schema("OpenAILiveModel"), topic=LIVE)
-def live_model_ignores_images(history: History) -> Iterator[Finding]:
+@live("live-model-ignores-images", cites=schema("OpenAILiveModel"))
+def live_model_ignores_images(history: History, talk: Conversation) -> Iterator[Finding]:
     """A session on `openai_live` gives its model none of the frames that the client sends."""
-    for talk in conversations(history):
-        if dig(talk.config, "agent.model.provider") == "openai_live" and (frame := talk.first("send-image")):
-            for usage in (each for each in talk.all("cosmo.usage") if each.place > frame.place):
-                yield equal("input_image_tokens", usage.get("input_image_tokens") or 0, 0, talk.exchange)
+    if talk.agent("model.provider") == "openai_live" and (frame := talk.first("send-image")):
+        for usage in (each for each in talk.all("cosmo.usage") if each.place > frame.place):
+            yield talk.equal("input_image_tokens", usage.get("input_image_tokens") or 0, 0)
 
 
-@contract.promise(
-    "live-usage-is-cumulative", cites=[schema("UsageEvent"), schema("SessionTokenUsage")], topic=LIVE
-)
-def live_usage_is_cumulative(history: History) -> Iterator[Finding]:
+@live("live-usage-is-cumulative", cites=[schema("UsageEvent"), schema("SessionTokenUsage")])
+def live_usage_is_cumulative(history: History, talk: Conversation) -> Iterator[Finding]:
     """The live token counters only grow, and the recorded usage does not fall short of them."""
-    for talk in conversations(history):
-        counts = [each.json for each in talk.all("cosmo.usage")]
-        for earlier, later in pairwise(counts):
-            fallen = [name for name in COUNTERS if later.get(name, 0) < earlier.get(name, 0)]
-            yield holds(
-                not fallen, "counters that never fall", f"a fall in {', '.join(fallen)}", talk.exchange
-            )
-        for read in sessions(history)[talk.session_id].ok(USAGE) if counts else ():
-            if read.json["usage_status"] == "recorded":
-                recorded = read.get("tokens") or {}
-                short = [name for name in COUNTERS if recorded.get(name, 0) < counts[-1].get(name, 0)]
-                yield holds(
-                    not short,
-                    "at least the live counters",
-                    f"less in {', '.join(short)}",
-                    read,
-                    talk.exchange,
-                    field="tokens",
-                )
+    counts = [each.json for each in talk.all("cosmo.usage")]
+    for earlier, later in pairwise(counts):
+        fallen = [name for name in COUNTERS if later.get(name, 0) < earlier.get(name, 0)]
+        yield talk.holds(not fallen, "counters that never fall", f"a fall in {', '.join(fallen)}")
+    if not counts:
+        return
+    for read in sessions(history)[talk.session_id].ok(USAGE):
+        if read.json["usage_status"] == "recorded":
+            recorded = read.get("tokens") or {}
+            short = [name for name in COUNTERS if recorded.get(name, 0) < counts[-1].get(name, 0)]
+            actual = f"less in {', '.join(short)}"
+            yield holds(not short, "at least the live counters", actual, read, talk.exchange, field="tokens")
 
 
 def answer_to(talk: Conversation, prompt: Event) -> Iterator[Finding]:
@@ -161,9 +143,7 @@ def answer_to(talk: Conversation, prompt: Event) -> Iterator[Finding]:
     hitch = talk.first(*UPSETS, *ERRANDS, after=prompt)
     excused = (hitch and hitch.at < prompt.at + PATIENCE) or (talk.ready and prompt.place < talk.ready.place)
     if answered or (talk.is_overdue(prompt) and not excused):
-        yield holds(
-            answered, f"a turn within {PATIENCE} s of `{prompt.kind}`", "no turn-complete", talk.exchange
-        )
+        yield talk.holds(answered, f"a turn within {PATIENCE} s of `{prompt.kind}`", "no turn-complete")
 
 
 def _some_final(talk: Conversation, role: str) -> Iterator[Finding]:
@@ -172,4 +152,4 @@ def _some_final(talk: Conversation, role: str) -> Iterator[Finding]:
     if transcripts and not talk.first(*UPSETS, after=transcripts[0]):
         ends = [each for each in talk.all(f"{role} turn-complete") if each.place > transcripts[0].place]
         if len(ends) > 1 and not any(each.get("is_final") for each in transcripts):
-            yield holds(False, f"a final transcript of the {role.lower()}", "only fragments", talk.exchange)
+            yield talk.holds(False, f"a final transcript of the {role.lower()}", "only fragments")

@@ -1,13 +1,15 @@
 """Scenarios about tokens and scopes."""
 
 from troth.checking import Run
+from troth.patterns import succeeded, try_every_way
 
 from .. import api
-from ..api import DELETE, GET, LIST, MAY_DELETE, MAY_READ, MAY_START, MINT, REVOKE, START, USAGE, VERIFY
-from ..client import Line
+from ..api import GET, LIST, MAY_DELETE, MAY_READ, MAY_START, MINT, REVOKE, START, USAGE, VERIFY
+from ..client import Client
 from ..contract import contract
 from ..payloads import config
-from ..steps import mint, read_all, start
+from ..steps import mint, start
+from ..views.access import keys, owners
 
 
 @contract.scenario(
@@ -51,8 +53,7 @@ def revoke_one_of_two(run: Run) -> None:
     for _ in range(2):
         run.call(REVOKE, token_id=token.id)
         run.call(VERIFY, key=token.jwt)
-    run.call(LIST, key=token.jwt)
-    run.call(USAGE, session_id=run.uuid(), key=token.jwt)
+    try_every_way(run, [LIST, USAGE], token.jwt)
     run.call(VERIFY, key=twin.jwt)
 
 
@@ -65,22 +66,20 @@ def share_an_end_user(run: Run) -> None:
     strangers = [neighbour]
     if run.can("key:other"):
         strangers.append(mint(run, first.user, "other", scopes=list(api.TOKEN_SCOPES)))
-    session = start(run, key=first.jwt)
+    started = run.must(START, config(), key=first.jwt)
     for token in (first, *strangers, second):
-        read_all(run, session, token.jwt)
+        run.call(GET, session_id=started.get("session_id"), key=second.jwt)
         run.call(LIST, key=token.jwt)
-    for token in (first, *strangers, second) if run.can("delete") else ():
-        run.call(GET, session_id=session, key=second.jwt)
-        run.call(DELETE, session_id=session, key=token.jwt)
+        owners.intrude(run, started, token.jwt)
 
 
 @contract.scenario(proves="revoke-spares-sessions", needs="write spend delete")
 def revoke_during_a_call(run: Run) -> None:
     token = mint(run)
-    line = Line(run, key=token.jwt)
+    client = Client(run, key=token.jwt)
     run.must(REVOKE, token_id=token.id)
-    line.linger()
-    line.end()
+    client.linger()
+    client.end()
 
 
 @contract.scenario(proves="revoke-spares-sessions", needs="write spend delete")
@@ -99,15 +98,30 @@ def try_each_scope(run: Run) -> None:
     lacking = ([each for each in scopes if each != missing] for missing in scopes)
     for held in [*lacking, ["user_tokens:mint"], [api.UMBRELLA]]:
         _, key = run.add_account(scopes=held)
-        run.call(VERIFY, key=key)
         session = run.call(START, config(), key=key).get("session_id") or run.uuid()
-        read_all(run, session, key)
-        run.call(LIST, key=key)
-        run.call(api.CAPABILITIES, key=key)
         token = run.call(MINT, {"external_user_id": "troth"}, key=key).get("token_id") or run.uuid()
-        if run.can("delete"):
-            run.call(REVOKE, token_id=token, key=key)
-            run.call(DELETE, session_id=session, key=key)
+        keys.try_everything(run, key, {"session_id": session, "token_id": token})
+
+
+@contract.scenario(
+    proves="revoke-takes-* scopes-* token-default-* end-user-*", needs="write spend delete disposable"
+)
+def try_each_kind_of_token(run: Run) -> None:
+    revoked = mint(run, scopes=list(api.TOKEN_SCOPES))
+    own = {"session_id": start(run, key=revoked.jwt), "token_id": revoked.id}
+    run.must(REVOKE, token_id=revoked.id)
+    scoped = [mint(run, revoked.user, scopes=[MAY_START, scope]) for scope in (MAY_READ, MAY_DELETE)]
+    for token in (revoked, mint(run, revoked.user), *scoped):
+        keys.try_everything(run, token.jwt, own)
+
+
+@contract.scenario(proves="end-user-is-stable", needs="write spend disposable")
+def race_an_end_users_first_tokens(run: Run) -> None:
+    asked = {"external_user_id": f"troth-{run.uuid()}", "scopes": [MAY_START, MAY_READ]}
+    first, *others = (succeeded(each).json["jwt"] for each in run.together(*[run.prepare(MINT, asked)] * 3))
+    session = start(run, key=first)
+    for token in (*others, first):
+        run.call(GET, session_id=session, key=token)
 
 
 @contract.scenario(proves="scopes-enforced", needs="write spend accounts setting:scopes")

@@ -1,10 +1,9 @@
 """Scenarios that dial the user's own number. Only the first is meant to make it ring, and once."""
 
-from troth._gate.calls import Key
-from troth.checking import Run
+from troth.checking import Key, Run
 
 from ..api import DIAL, GET, MAY_START, VERIFY
-from ..client import Line
+from ..client import Client
 from ..contract import contract
 from ..steps import import_call, mint, start
 
@@ -13,9 +12,7 @@ NOBODYS = "+19995550147"  # no such area code has been given out
 
 
 def dial(run: Run, session: str, key: Key = "key", **fields: str) -> None:
-    run.call(
-        DIAL, {"phone_number": run.values["phone"], **fields}, session_id=session, key=key, patient=False
-    )
+    run.call(DIAL, {"phone_number": run.values["phone"], **fields}, session_id=session, key=key, retry=False)
 
 
 @contract.scenario(proves="dial-needs-* dial-caller-id workspaces-are-apart good-key-*", needs=NEEDS)
@@ -39,11 +36,11 @@ def dial_with_a_token(run: Run) -> None:
 
 @contract.scenario(proves="dial-needs-live-session", needs=NEEDS)
 def dial_after_the_end(run: Run) -> None:
-    line = Line(run)
-    line.end()
-    run.until(lambda: run.must(GET, session_id=line.session).get("status") != "active")
-    dial(run, line.session)
-    run.call(GET, session_id=line.session)
+    client = Client(run)
+    client.end()
+    run.until(lambda: run.must(GET, session_id=client.session).get("status") != "active")
+    dial(run, client.session)
+    run.call(GET, session_id=client.session)
 
 
 @contract.scenario(proves="dial-needs-live-session", needs=f"{NEEDS} key:user_token")

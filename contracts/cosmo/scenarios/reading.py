@@ -1,11 +1,13 @@
 """Scenarios that list, read, import and delete sessions."""
 
-from troth.checking import Run, Unmet
+from troth.checking import Run, Skip
+from troth.patterns import varied
 
-from ..api import CAPABILITIES, DELETE, GET, IMPORT, LIST, PAGE, READS, START, VERIFY
+from ..api import CAPABILITIES, DELETE, GET, IMPORT, LIST, LONG_AFTER, READS, START, VERIFY
 from ..contract import contract, long_ago
 from ..payloads import bundle, config
 from ..steps import download, import_call, read_all, settle, start
+from ..views.access import owners
 
 _RECORDS = (
     "list-pages status-is-final usage-* tokens-add-up timeline-* turn-fields-* silent-session-* artifact*"
@@ -16,21 +18,10 @@ _RECORDS = (
 def browse_what_is_there(run: Run) -> None:
     listed = run.must(LIST).json
     if not listed:
-        raise Unmet("the workspace holds no session to read")
+        raise Skip("the workspace holds no session to read")
     # One of each status first, since they show different things.
-    varied = {record["status"]: record["id"] for record in listed}.values()
-    sample = list(dict.fromkeys([*varied, *(record["id"] for record in listed)]))[:4]
-    for session in [*sample, *sample]:
-        read_all(run, session)
-    _page_through(run, "key", 3)
-    run.call(LIST, query={"limit": 100})
-
-
-@contract.scenario(proves="workspaces-are-apart", needs="key:other")
-def browse_as_a_stranger(run: Run) -> None:
-    for owner, stranger in (("key", "other"), ("other", "key")):
-        for record in run.must(LIST, query={"limit": 1}, key=owner).json:
-            read_all(run, record["id"], stranger)
+    for record in varied(listed, "status") * 2:
+        read_all(run, record["id"])
 
 
 @contract.scenario(
@@ -51,11 +42,6 @@ def ask_amiss(run: Run) -> None:
         run.call(operation, session_id=run.uuid())
         run.call(operation, session_id="session-40172")
     run.call(VERIFY)
-
-
-@contract.scenario(proves="error-shapes", needs="fault:status-500")
-def meet_an_internal_error(run: Run) -> None:
-    run.call(LIST, fault="status-500")
 
 
 @contract.scenario(proves="error-shapes", needs="write disposable key:user_token")
@@ -85,32 +71,22 @@ def import_calls(run: Run) -> None:
 
 
 @contract.scenario(
-    proves="start-reads-* provider-* artifacts-empty-* usage-detail-* delete-* workspaces-* list-pages",
+    proves="start-reads-* provider-* artifacts-empty-* usage-detail-* delete-* list-pages",
     needs="write spend",
 )
 def start_and_delete(run: Run) -> None:
     started = run.call(START, config(model={"provider": "gemini"}))
-    session = started.get("session_id") if started.ok else start(run)
-    _show_and_delete(run, session)
+    _show_and_delete(run, started.get("session_id") if started.ok else start(run))
 
 
 @contract.scenario(
     proves="delete-removes-everywhere workspaces-are-apart", needs="write delete key:user_token"
 )
 def import_and_delete(run: Run) -> None:
-    _show_and_delete(run, import_call(run, audio=True))
-
-
-@contract.scenario(proves="list-pages", needs="write disposable")
-def fill_two_pages(run: Run) -> None:
-    key = "user_token" if run.can("key:user_token") else "key"
-    for _ in range(PAGE + 2):
-        session = import_call(run) if key == "user_token" else start(run)
-    run.call(LIST, query={"limit": 100}, key=key)
-    run.call(GET, session_id=session, key=key)
-    run.call(LIST, key=key)
-    _page_through(run, key, 9)
-    run.call(LIST, query={"limit": 100}, key=key)
+    imported = run.must(IMPORT, bundle(long_ago(run), audio=True), key="user_token")
+    if run.can("key:other"):
+        owners.intrude(run, imported)
+    _show_and_delete(run, imported.json["id"])
 
 
 @contract.scenario(
@@ -125,24 +101,22 @@ def watch_sessions_end(run: Run) -> None:
         read_all(run, session)
 
 
+@contract.scenario(
+    proves="usage-* timeline-* status-is-final",
+    needs="write spend clock fault:session-fails fault:session-silent",
+)
+def come_back_after_a_bad_ending(run: Run) -> None:
+    ended = [start(run, fault=fault) for fault in ("session-silent", "session-fails")]
+    for _ in range(2):
+        run.advance(LONG_AFTER + 60)
+        for session in ended:
+            read_all(run, session)
+
+
 def _show_and_delete(run: Run, session: str) -> None:
     read_all(run, session)
     run.call(LIST)
-    if run.can("key:other"):
-        read_all(run, session, "other")
-        run.call(LIST, key="other")
-    if run.can("key:other delete"):
-        run.call(DELETE, session_id=session, key="other")
     record = run.must(GET, session_id=session).json
     run.must(DELETE, session_id=session)
     read_all(run, session)
     run.call(LIST, query={"before_started_at": record["started_at"] + 1})
-
-
-def _page_through(run: Run, key: str, limit: int) -> None:
-    query: dict[str, float] = {"limit": limit}
-    for _ in range(4):
-        page = run.must(LIST, query=query, key=key).json
-        if len(page) < limit:
-            return
-        query["before_started_at"] = min(record["started_at"] for record in page)

@@ -1,16 +1,18 @@
 """Scenarios at the edge of what a start allows. A refused start is charged to the budget like any other."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
-from troth._json import Json
-from troth.checking import Run
+from troth.checking import Run, Skip
+from troth.spec import Json
 
 from .. import api
 from ..api import CAPABILITIES, LIST, START, VERIFY
+from ..client import Client
 from ..contract import contract
 from ..payloads import LOOK_UP, SEARCH, block, config, hook
 from ..steps import made_up, show_settings
-from ..views.configs import RESERVED_TOOL
+from ..views.configs import MALFORMED_TOOL, RESERVED_TOOL
 
 SPEND = "write spend"
 _STRAY = {"colour": "teal-30981"}
@@ -30,7 +32,7 @@ BREACHES: dict[str, Callable[[Run], list[Json]]] = {
         config(tools=[{"kind": "catalog", "name": "order-desk"}]),
         config(tools=[LOOK_UP, {"kind": "server", "name": "cosmo.web_search"}]),
     ],
-    "malformed-tools-refused": lambda run: [
+    MALFORMED_TOOL: lambda run: [
         config(tools=[LOOK_UP, LOOK_UP | {"description": "The same name again."}]),
         *(config(tools=[LOOK_UP | {"name": name}]) for name in run.values.get(RESERVED_TOOL, "").split()),
         _tool(type="string"),
@@ -92,8 +94,8 @@ NEAR_MISSES = [
 @contract.scenario(proves=" ".join([*BREACHES, "refusal-starts-nothing"]), needs=SPEND)
 def break_each_rule(run: Run) -> None:
     run.call(LIST)
-    for breaches in BREACHES.values():
-        run.call(START, breaches(run)[0])
+    for rule, breaches in BREACHES.items():
+        _offer(run, rule, START, breaches(run)[0])
     run.call(LIST)
     run.need("exclusive")  # the lists prove nothing while others may be starting sessions
 
@@ -109,9 +111,9 @@ def start_at_the_limit(run: Run) -> None:
 def break_each_rule_every_way(run: Run) -> None:
     show_settings(run)
     run.call(VERIFY)
-    for breaches in BREACHES.values():
+    for rule, breaches in BREACHES.items():
         for number, body in enumerate(breaches(run)):
-            run.call(START if number else api.WS_START, body)
+            _offer(run, rule, START if number else api.WS_START, body)
     run.call(START, config() | {"sdk": {"name": api.VENDOR_SDKS[0], "version": "0.0.1"}})
     run.call(VERIFY)
 
@@ -146,5 +148,11 @@ def ask_for_openai_where_there_is_none(run: Run) -> None:
         key = run.add_account(openai_available=False)[1]
         run.call(CAPABILITIES, key=key)
     for provider in api.OPENAI:
-        run.call(START, block(provider), key=key, patient=False)
-    run.call(START, config(model="openai"), key=key, patient=False)
+        run.call(START, block(provider), key=key, retry=False)
+    run.call(START, config(model="openai"), key=key, retry=False)
+
+
+def _offer(run: Run, rule: str, route: str, body: Json) -> None:
+    if run.call(route, body).ok and rule == MALFORMED_TOOL:
+        with suppress(Skip):
+            Client(run, body).end()  # only `ready` says whether the tool was dropped

@@ -1,1 +1,1 @@
-"""What a history shows of callers, sessions and conversations, each worked out once."""
+"""What a history shows, each worked out once and shared by the promises."""

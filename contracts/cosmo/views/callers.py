@@ -4,8 +4,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from troth._json import Json
-from troth.checking import Exchange, History, derived, dig
+from troth.checking import Exchange, History, derived, get_path
+from troth.patterns import Series
+from troth.spec import Json
 
 from ..api import DAY, MAY_START, MINT, REVOKE, VERIFY
 
@@ -28,9 +29,8 @@ class Caller:
         """What every verification said, or None if they differ."""
         if path not in self._told:
             said = [each.get(path) for each in self.verifications]
-            self._told[path] = (
-                said[0] if said and not self.restaged and said.count(said[0]) == len(said) else None
-            )
+            steady = said and not self.restaged and said.count(said[0]) == len(said)
+            self._told[path] = said[0] if steady else None
         return self._told[path]
 
     @property
@@ -39,7 +39,7 @@ class Caller:
 
     @property
     def end_user(self) -> Json:
-        return dig(self.mint.sent, "external_user_id") if self.mint else None
+        return get_path(self.mint.sent, "external_user_id") if self.mint else None
 
     @cached_property
     def viewer(self) -> Hashable:
@@ -57,11 +57,14 @@ class Caller:
     def lifetime(self) -> float:
         return float(self.mint.sent.get("ttl_seconds", DAY)) if self.mint else float("inf")
 
+    @property
+    def own_revocations(self) -> list[Exchange]:
+        """The attempts by the key that minted it."""
+        return [e for e in self.revocations if self.minter and e.caller and e.caller == self.minter.alias]
+
     @cached_property
     def revoked(self) -> Exchange | None:
-        """The first revocation by the key that minted it."""
-        own = (e for e in self.revocations if self.minter and e.caller and e.caller == self.minter.alias)
-        return min((e for e in own if e.ok and e.get("revoked") is True), key=lambda e: e.ended, default=None)
+        return Series(e for e in self.own_revocations if e.ok and e.get("revoked") is True).earliest()
 
     def is_young(self, at: Exchange) -> bool:
         return bool(self.mint and at.ended < self.mint.started + self.lifetime - SLACK)

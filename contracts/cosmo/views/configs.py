@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from troth._json import Json
-from troth.checking import Exchange, History, derived, dig
-from troth.spec import Problem
+from troth.checking import Exchange, History, derived, get_path
+from troth.patterns import setting
+from troth.spec import Json, Problem
 
 from ..api import STARTS, VENDOR_SDKS, objects
-from .staging import staged
 
+MALFORMED_TOOL = "malformed-tools-refused"
 RESERVED_TOOL = "reserved_tool"  # the document lists no reserved names, so the user has to give one
 SERVER_TOOLS = ("web_search", "examine_image", "detect_objects", "point_at_object", "end_call")
 _WINDOW_KNOBS = ("silence_duration_ms", "prefix_padding_ms")
@@ -32,12 +32,12 @@ _MADE_UP = re.compile(r"no-such-[a-z]+-[0-9a-f]{8}")
 
 def provider_of(config: Json) -> str:
     """The provider that a config asks for, by its block or by its alias."""
-    model = dig(config, "agent.model")
-    return str((model if isinstance(model, str) else dig(model, "provider")) or "")
+    model = get_path(config, "agent.model")
+    return str((model if isinstance(model, str) else get_path(model, "provider")) or "")
 
 
 def tools_of(config: Json) -> list[dict[str, Json]]:
-    return objects(dig(config, "agent.tools"))
+    return objects(get_path(config, "agent.tools"))
 
 
 def tool_names(config: Json) -> list[str]:
@@ -48,7 +48,10 @@ def tool_names(config: Json) -> list[str]:
 def broken_rules(history: History) -> dict[Exchange, set[str]]:
     """For each start that was decided, the promises whose rule it breaks. `schema` stands for the rest."""
     return {
-        start: {*(_rule(start.sent, each) for each in start.inputs.problems), *_unwritten(history, start)}
+        start: {
+            *(rule_behind(start.sent, each) for each in start.inputs.problems),
+            *_unwritten(history, start),
+        }
         for start in history.decided(*STARTS)
         if start.request_seen
     }
@@ -59,18 +62,18 @@ def is_ordinary(history: History, start: Exchange, but_for: str = "") -> bool:
     sent = start.sent
     if start not in broken_rules(history) or broken_rules(history)[start] - {but_for}:
         return False
-    model = dig(sent, "agent.model")
+    model = get_path(sent, "agent.model")
     offered = (start.caller, provider_of(sent)) in _providers_in_use(history)
     return (
         sent["sdk"]["name"] not in VENDOR_SDKS
-        and dig(sent, "agent.type") != "catalog"
+        and get_path(sent, "agent.type") != "catalog"
         # The text allows these two, and the vendor's schema does not.
         and not _holds_null(sent)
-        and not isinstance(dig(sent, "agent.audio.noise_cancellation"), bool)
-        and dig(sent, "agent.audio.output") is not False
-        and dig(sent, "agent.voice.name") is None
-        and not dig(sent, "session.experimental")
-        and (model is None or (offered and all(dig(model, name) is None for name in _DEPENDENT)))
+        and not isinstance(get_path(sent, "agent.audio.noise_cancellation"), bool)
+        and get_path(sent, "agent.audio.output") is not False
+        and get_path(sent, "agent.voice.name") is None
+        and not get_path(sent, "session.experimental")
+        and (model is None or (offered and all(get_path(model, name) is None for name in _DEPENDENT)))
         and (but_for.endswith("tools-refused") or _has_ordinary_tools(sent))
     )
 
@@ -90,18 +93,21 @@ def is_ordinary_import(sent: Json) -> bool:
     return all(map(is_time, times)) and times == sorted(times) and all(line["text"].strip() for line in lines)
 
 
-def _rule(sent: Json, problem: Problem) -> str:
+def rule_behind(sent: Json, problem: Problem) -> str:
     """The errata turn most of the rules into schema, so a problem's place tells which one it is."""
     match problem.kind, problem.field:
         case "not", ("agent", "tools", int()):
             return "reserved-tools-refused"
         case _, ("agent", "tools", int(), "parameters", _, *_):
-            return "malformed-tools-refused"
+            return MALFORMED_TOOL
         case "not", ("agent", "model", "turn_detection"):
             return "detector-fits-provider"
         case "type", ("agent", "model", knob) if knob in _foreign_knobs(sent["agent"]["model"]):
             return "knobs-fit-detector"
-        case "maxItems", ("agent", "tools") if dig(sent, "agent.model.delegation") in ("client", "cosmo"):
+        case "maxItems", ("agent", "tools") if get_path(sent, "agent.model.delegation") in (
+            "client",
+            "cosmo",
+        ):
             return "delegation-excludes-tools"
         case "maxLength", ("agent", "instructions"):
             return "instructions-cap"
@@ -121,22 +127,25 @@ def _unwritten(history: History, start: Exchange) -> Iterator[str]:
     sent = start.sent
     names = [str(tool.get("name")) for tool in tools_of(sent) if tool.get("kind") == "client"]
     if history.values.get(RESERVED_TOOL) in names or len(set(names)) < len(names):
-        yield "malformed-tools-refused"
-    model = dig(sent, "agent.model")
-    family = _FAMILIES.get(str(dig(model, "model_id")).partition("-")[0], "")
-    named = (model, dig(model, "model_id"), dig(model, "responses_model"))
-    used = named[:2] if dig(model, "delegation") in ("client", "cosmo") else named
+        yield MALFORMED_TOOL
+    model = get_path(sent, "agent.model")
+    family = _FAMILIES.get(str(get_path(model, "model_id")).partition("-")[0], "")
+    named = (model, get_path(model, "model_id"), get_path(model, "responses_model"))
+    used = named[:2] if get_path(model, "delegation") in ("client", "cosmo") else named
     if not provider_of(sent).startswith(family) or any(map(_is_made_up, used)):
         yield "model-fits-provider"
-    if dig(sent, "agent.type") == "catalog":
-        name, known = dig(sent, "agent.name"), staged(history, start, "catalog_agents")
+    if get_path(sent, "agent.type") == "catalog":
+        name, known = get_path(sent, "agent.name"), setting(history, start, "catalog_agents").value
         if _is_made_up(name) if known is None else name not in known:
             yield "unknown-agent-refused"
 
 
 def _holds_null(value: Json) -> bool:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return value is None or any(map(_holds_null, inner))
+    if isinstance(value, dict):
+        return any(map(_holds_null, value.values()))
+    if isinstance(value, list):
+        return any(map(_holds_null, value))
+    return value is None
 
 
 def _is_made_up(name: Json) -> bool:

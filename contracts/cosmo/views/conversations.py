@@ -1,17 +1,16 @@
-"""The messages of each socket, with envelopes put back together. A log may come with no start beside it."""
+"""The messages of each socket or room, with envelopes put back together. A log may come with no start."""
 
 import base64
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
-from troth._json import Json, decode_or_none
-from troth.checking import Exchange, History, Message, derived, dig
-from troth.spec import Spec
+from troth.checking import Exchange, History, Message, derived, get_path
+from troth.patterns import Dialogue, Event, schema
+from troth.spec import Json, Spec, decode_json_or_none
 
-from ..api import PATIENCE, STARTS, schema
+from ..api import PATIENCE, STARTS
 
 CHUNKS = ("envelope-chunk", "server-envelope-chunk")
 CAP = "max_session_duration"
@@ -22,18 +21,8 @@ PROMPTS = (
 )
 SPEECH = ("ASSISTANT transcript", "model-text", "bot-llm-started", "bot-started-speaking")
 ANSWERED = "ASSISTANT turn-complete"
-
-
-@dataclass(eq=False)
-class Event:
-    place: int
-    at: float
-    kind: str  # its type, after its role if it has one. A message that breaks its schema is `bad`.
-    json: Json
-    chunked: bool = False
-
-    def get(self, path: str) -> Json:
-        return dig(self.json, path)
+ATTRIBUTE, READY_ATTRIBUTE = "livekit.attribute", "cosmo.ready"
+SOUND_SECONDS = 5  # that a run waits in a room, before it ends the session, to hear an agent that has spoken
 
 
 @dataclass
@@ -51,30 +40,16 @@ class Envelope:
 
     @cached_property
     def json(self) -> Json:
-        ordered = sorted(self.chunks, key=lambda each: each.get("seq"))
         try:
-            return decode_or_none(b"".join(base64.b64decode(each.get("data")) for each in ordered))
-        except ValueError:
+            ordered = sorted(self.chunks, key=lambda each: each.get("seq"))
+            return decode_json_or_none(b"".join(base64.b64decode(each.get("data")) for each in ordered))
+        except (TypeError, ValueError):
             return None
 
 
 @dataclass(eq=False)
-class Conversation:
-    exchange: Exchange
-    start: Exchange | None
-    events: list[Event] = field(default_factory=list)
+class Conversation(Dialogue):
     envelopes: list[Envelope] = field(default_factory=list)
-    _lists: dict[tuple[str, ...], list[Event]] = field(default_factory=dict)
-
-    def all(self, *kinds: str) -> list[Event]:
-        if kinds not in self._lists:
-            self._lists[kinds] = [each for each in self.events if each.kind in kinds]
-        return self._lists[kinds]
-
-    def first(self, *kinds: str, after: Event | None = None) -> Event | None:
-        events = self.all(*kinds)
-        index = bisect_right(events, after.place, key=lambda each: each.place) if after else 0
-        return events[index] if index < len(events) else None
 
     @cached_property
     def ready(self) -> Event | None:
@@ -92,15 +67,41 @@ class Conversation:
             return self.start.sent if self.start.valid else None
         return first.json if (first := self.first("session-config")) else None
 
-    @property
+    @cached_property
     def is_whole(self) -> bool:
         """Whether it was recorded from its opening."""
-        return bool(self.first("ready", "ws-audio-format", "session-config"))
+        return bool(self.first("ready", "ws-audio-format", "session-config")) and not self.missed_greeting
+
+    @cached_property
+    def missed_greeting(self) -> bool:
+        """Whether the agent may have begun its greeting before the client was in the room."""
+        if not self.exchange.is_room or (self.config and not get_path(self.config, "agent.greeting")):
+            return False
+        messages = self.exchange.messages
+        was_ready = any(each.get("name") == READY_ATTRIBUTE and each.get("before_join") for each in messages)
+        if was_ready and not any(each.get("type") == "ready" for each in messages):
+            return True
+        said = self.first(
+            *SPEECH, "bot-llm-stopped", "bot-tts-started", "bot-tts-stopped", "bot-stopped-speaking"
+        )
+        return bool(said and self.ready and said.place < self.ready.place and said.kind != "bot-llm-started")
+
+    @property
+    def carries_sound(self) -> bool:
+        """Whether the agent's sound would have been recorded. A log leaves it out."""
+        if not self.exchange.is_room:
+            return bool(self.first("ws-audio-format")) and not self.exchange.logged
+        spoke, end = self.first("bot-started-speaking"), self.first("end")
+        return bool(spoke and end and end.at - spoke.at >= SOUND_SECONDS)
 
     @cached_property
     def is_two_sided(self) -> bool:
         """A log may hold only what the client received."""
         return not self.exchange.logged or any(each.sender == "client" for each in self.exchange.messages)
+
+    def agent(self, path: str) -> Json:
+        """A field of the agent that was asked for, or None if that is not known."""
+        return get_path(self.config, f"agent.{path}")
 
     @cached_property
     def fatal(self) -> Event | None:
@@ -141,32 +142,53 @@ def squeezed(text: str) -> str:
 def conversations(history: History) -> list[Conversation]:
     starts = [each for each in history.ok(*STARTS) if not each.malformed]
     by_id = {str(each.get("session_id")).lower(): each for each in starts}
-    # The server chooses the socket's URL, which need not name the session.
-    by_credential = {each.get("ws_subprotocol"): each for each in starts if each.get("ws_subprotocol")}
+    # The server chooses the URL, which need not name the session.
+    by_credential = {credential_of(each): each for each in starts if credential_of(each)}
     found = []
     for exchange in history:
-        if exchange.messages or (exchange.status == 101 and history.complete):
+        if _has_messages(exchange) or (exchange.status == 101 and history.complete):
             start = by_id.get(str(exchange.path.get("session_id")).lower())
-            start = start or by_credential.get(exchange.request.headers.get("sec-websocket-protocol"))
+            start = start or by_credential.get(credential_offered(exchange))
             found.append(talk := Conversation(exchange, start))
             for place, (message, json, chunked) in enumerate(_opened(history, talk)):
                 talk.events.append(Event(place, message.at, kind_of(history, message, json), json, chunked))
     return found
 
 
+def credential_of(start: Exchange) -> Json:
+    """What a start gives out to join its session with."""
+    return start.get("ws_subprotocol") or start.get("token")
+
+
+def credential_offered(handshake: Exchange) -> str | None:
+    return handshake.caller if handshake.is_room else handshake.request.headers.get("sec-websocket-protocol")
+
+
 def kind_of(history: History, message: Message, json: Json) -> str:
+    """Its type, after its role if it has one. One that breaks its schema is `bad` or `malformed`."""
     if message.text is None:
         return f"{message.sender} audio"
     if not _validators(history.spec)[message.sender].is_valid(json):
         return "bad" if message.sender == "client" else "malformed"
-    return (
-        f"{json['role']} {json['type']}" if json["type"] in ("transcript", "turn-complete") else json["type"]
-    )
+    kind: str = json["type"]
+    return f"{json['role']} {kind}" if kind in ("transcript", "turn-complete") else kind
+
+
+def _has_messages(exchange: Exchange) -> bool:
+    """Of a room, a proxy or a browser records only the signalling, which is binary."""
+    return any(each.text is not None or not exchange.is_room for each in exchange.messages)
 
 
 def _opened(history: History, talk: Conversation) -> Iterator[tuple[Message, Json, bool]]:
     unfinished: dict[tuple[str, str], Envelope] = defaultdict(Envelope)
+    # An agent announces itself by a message, by an attribute, or by both.
+    announced = any(each.get("type") == "ready" for each in talk.exchange.messages)
     for message in talk.exchange.messages:
+        if message.get("type") == ATTRIBUTE:
+            if message.get("name") == READY_ATTRIBUTE and not announced:
+                announced = True
+                yield message, decode_json_or_none(str(message.get("value"))), False
+            continue
         if message.get("type") not in CHUNKS or kind_of(history, message, message.json) not in CHUNKS:
             yield message, message.json, False
             continue

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
 
-from troth._json import Json
 from troth.checking import Exchange, History, derived
+from troth.patterns import Observation, Series
+from troth.spec import Json
 
 from ..api import DELETE, DIAL, GET, IMPORT, LIST, LONG_AFTER, READS, STARTS, TIMELINE, USAGE
 from .callers import Caller, caller_of
 from .conversations import Conversation, conversations
 
-Sighting = tuple[Exchange, Json]
+SUMMARY = {USAGE: "usage_status", TIMELINE: "timeline_status"}
 
 
 @dataclass(eq=False)
@@ -22,7 +23,7 @@ class Session:
     id: str
     made: Exchange | None = None  # its start or its import
     talk: Conversation | None = None
-    records: list[Sighting] = field(default_factory=list)
+    records: list[Observation] = field(default_factory=list)
     requests: dict[str, list[Exchange]] = field(default_factory=lambda: defaultdict(list))  # that name it
     shown: list[Exchange] = field(default_factory=list)  # the replies that prove it was there
 
@@ -42,38 +43,34 @@ class Session:
         return caller_of(self.history, first) if first else Caller(None)
 
     @cached_property
-    def statuses(self) -> list[tuple[Exchange, str]]:
-        sightings = [*self.records, *((each, each.json) for each in self.ok(USAGE))]
-        return [(exchange, record["status"]) for exchange, record in sightings]
+    def states(self) -> list[Observation]:
+        """Its records and the reads of its usage, both of which show its status and its provider."""
+        return [*self.records, *(Observation.of(each, self.id) for each in self.ok(USAGE))]
 
     @cached_property
-    def summaries(self) -> list[tuple[Exchange, str]]:
-        usage = [(each, each.json["usage_status"]) for each in self.ok(USAGE)]
-        return usage + [(each, each.json["timeline_status"]) for each in self.ok(TIMELINE)]
+    def over(self) -> Observation | None:
+        """The first reply to show that it had ended."""
+        return Series(each for each in self.states if each["status"] != "active").earliest()
 
     @cached_property
-    def over(self) -> tuple[Exchange, str] | None:
-        """The first reply to show that it had ended, and how."""
-        return earliest([each for each in self.statuses if each[1] != "active"])
-
-    @cached_property
-    def settled(self) -> tuple[Exchange, str] | None:
+    def settled(self) -> Exchange | None:
         """The first reply to show its summary as final."""
-        return earliest([each for each in self.summaries if each[1] != "pending"])
+        reads = (*self.ok(USAGE), *self.ok(TIMELINE))
+        return Series(each for each in reads if each.json[SUMMARY[each.operation]] != "pending").earliest()
 
     @cached_property
     def running_until(self) -> float:
-        active = [exchange.started for exchange, status in self.statuses if status == "active"]
+        active = [each.exchange.started for each in self.states if each["status"] == "active"]
         return max([self.talk.alive_until if self.talk else 0, *active])
 
     def is_running(self, at: Exchange) -> bool:
         return bool(self.start and self.start.before(at)) and at.ended < self.running_until
 
     def is_over(self, at: Exchange, by: float = 0) -> bool:
-        return bool(self.over and self.over[0].ended + by < at.started)
+        return bool(self.over and self.over.exchange.ended + by < at.started)
 
     def is_settled(self, at: Exchange) -> bool:
-        return bool(self.settled and self.settled[0].before(at)) or self.is_over(at, LONG_AFTER)
+        return bool(self.settled and self.settled.before(at)) or self.is_over(at, LONG_AFTER)
 
     @cached_property
     def doomed_from(self) -> float:
@@ -84,18 +81,7 @@ class Session:
     def deleted(self) -> Exchange | None:
         """The first deletion by someone who could see it. To anyone else a 204 may mean nothing."""
         done = [each for each in self.sent(DELETE) if each.ok]
-        meant = [each for each in done if self.was_seen(caller_of(self.history, each), each)]
-        return min(meant, key=lambda each: each.ended, default=None)
-
-    def is_foreign_to(self, caller: Caller) -> bool:
-        return caller.is_foreign(self.owner)
-
-    def is_another_users(self, caller: Caller) -> bool:
-        """Whether the caller is a token, and this is known not to be its end user's."""
-        if not (caller.mint and self.owner.mint):
-            # A key may see its end users' sessions, so only a start shows that one is the key's own.
-            return bool(caller.mint and self.made and self.owner.is_key)
-        return bool(caller.end_user.casefold() != self.owner.end_user.casefold())
+        return Series(each for each in done if self.was_seen(caller_of(self.history, each), each)).earliest()
 
     def was_seen(self, caller: Caller, before: Exchange) -> bool:
         return self._seen.get(caller.viewer, (inf, 0))[0] < before.started
@@ -121,18 +107,6 @@ def is_sound(exchange: Exchange) -> bool:
     return exchange.ok and exchange.json is not None and not exchange.malformed
 
 
-def earliest(sightings: list[tuple[Exchange, str]]) -> tuple[Exchange, str] | None:
-    return min(sightings, key=lambda each: each[0].ended, default=None)
-
-
-def pages(history: History) -> list[Exchange]:
-    return [each for each in history.ok(LIST) if is_sound(each) and each.valid]
-
-
-def listed(page: Exchange) -> set[str]:
-    return {record["id"].lower() for record in page.json}
-
-
 def replies(history: History, operation: str) -> Iterator[tuple[Session, Exchange]]:
     """The successes of one of the five reads."""
     return ((session, each) for session in sessions(history).values() for each in session.ok(operation))
@@ -153,14 +127,13 @@ def sessions(history: History) -> dict[str, Session]:
         if not is_sound(exchange) or operation in (DELETE, DIAL):
             continue
         for record in exchange.json if operation == LIST else [exchange.json]:
-            session = named(
-                exchange.path.get("session_id") or record["session_id" if operation in STARTS else "id"]
-            )
+            id_field = "session_id" if operation in STARTS else "id"
+            session = named(exchange.path.get("session_id") or record[id_field])
             session.shown.append(exchange)
             if operation in (*STARTS, IMPORT):
                 session.made = session.made or exchange
             if operation in (IMPORT, LIST, GET):
-                session.records.append((exchange, record))
+                session.records.append(Observation(exchange, record, key=session.id))
     for talk in conversations(history):
         session = named(talk.session_id)
         session.talk = session.talk or talk

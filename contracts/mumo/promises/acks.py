@@ -2,11 +2,11 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from troth.checking import Finding, History, expect, holds
+from troth.patterns import Series, breach_if, only_breach, repeats, schema, series
 
-from ..api import APPEND, CREATE, HEALTH, KEY, PROGRESS, REQUEST_ID, UUID, VIEWS, route, schema, session_of
+from ..api import APPEND, CREATE, HEALTH, KEY, PROGRESS, REQUEST_ID, UUID, VIEWS, route, session_of
 from ..contract import contract
-from ..views.observations import round_lists, whole
-from ..views.order import Spans, breach_if, only_breach, repeats, series
+from ..views.observations import round_lists
 from ..views.writes import acks, answered
 
 PROMPT = 0.5  # seconds
@@ -26,7 +26,7 @@ def ack_is_prompt(history: History) -> Iterator[Finding]:
         yield expect(exchange, 202, status="processing")
     # A health check sent at the same time measures what the network and a busy machine add.
     checks = history.ok(HEALTH)
-    beside = Spans(checks)
+    beside = Series(checks)
     creates = [each for each in plain if each.operation == CREATE and not each.faults]
     if history.complete and sum(bool(beside.touching(each)) for each in creates) >= ENOUGH:
         fastest, slowest = min(creates, key=lambda e: e.seconds), max(checks, key=lambda e: e.seconds)
@@ -54,39 +54,35 @@ def ack_means_committed(history: History) -> Iterator[Finding]:
 @contract.promise("ack-points-at-progress", cites=schema("Ack.progress_url"))
 def ack_points_at_progress(history: History) -> Iterator[Finding]:
     """The ack's `progress_url` is a path on the same server, where that very round can be polled."""
-    gets = [whole(each) for each in history.decided() if each.request.method == "GET"]
-    by_path = series(gets, lambda each: (each.exchange.caller, each.exchange.request.path.lstrip("/")))
-    by_url = series(gets, lambda each: (each.exchange.caller, urlsplit(each.exchange.url).path.lstrip("/")))
+    gets = [each for each in history.decided() if each.request.method == "GET"]
+    by_path = series(gets, lambda each: (each.caller, each.request.path.lstrip("/")))
+    by_url = series(gets, lambda each: (each.caller, urlsplit(each.url).path.lstrip("/")))
     for write in acks(history):
-        ack, url = whole(write.exchange), write.exchange.json["progress_url"]
+        url = write["progress_url"]
         relative = not url.startswith("//") and "://" not in url
-        yield from only_breach(ack.holds("progress_url", relative, "a path with no host"))
+        yield from only_breach(write.holds("progress_url", relative, "a path with no host"))
         place = write.exchange.caller, url.partition("?")[0].lstrip("/")
-        poll = by_path[place].after(write.exchange) or by_url[place].after(write.exchange)
-        if not poll or poll.exchange.status in (304, 403):
+        poll = by_path[place].after(write) or by_url[place].after(write)
+        if not poll or poll.status in (304, 403):
             continue
-        if (
-            poll.exchange.status == 404
-            and poll.exchange.operation == PROGRESS
-            and poll.session == write.session
-        ):
+        if (poll.status, poll.operation, session_of(poll)) == (404, PROGRESS, write.session):
             continue  # the path is right, and the session is not there
-        yield expect(poll.exchange, 200, session_id=write.session, because=write.exchange)
+        yield expect(poll, 200, session_id=write.session, because=write.exchange)
 
 
 @contract.promise("ack-echoes-ids", cites=[schema("Ack.idempotency_key"), schema("Ack.client_request_id")])
 def ack_echoes_ids(history: History) -> Iterator[Finding]:
     """An ack repeats the caller's key and request id; without them it has a new UUID and a null."""
-    for write in acks(history):
-        ack, sent = whole(write.exchange), write.exchange.request.headers
+    for ack in acks(history):
+        sent = ack.exchange.request.headers
         if sent.get(KEY):
             yield ack.equal("idempotency_key", sent[KEY])
         elif KEY not in sent:
-            yield ack.holds("idempotency_key", UUID.fullmatch(write.key or ""), "a UUID")
-        if write.fresh and sent.get(REQUEST_ID) != "":
+            yield ack.holds("idempotency_key", UUID.fullmatch(ack.get("idempotency_key") or ""), "a UUID")
+        if ack.fresh and sent.get(REQUEST_ID) != "":
             yield ack.equal("client_request_id", sent.get(REQUEST_ID))
-        if write.exchange.operation == APPEND:
-            yield ack.equal("session_id", write.session)
-    keyless = (write for write in acks(history) if write.key and KEY not in write.exchange.request.headers)
-    for first, second in repeats(keyless, lambda write: write.key):
-        yield whole(second.exchange).holds("idempotency_key", False, "a new key", first.exchange)
+        if ack.exchange.operation == APPEND:
+            yield ack.equal("session_id", ack.session)
+    keyless = (a for a in acks(history) if a.get("idempotency_key") and KEY not in a.exchange.request.headers)
+    for first, second in repeats(keyless, lambda ack: ack["idempotency_key"]):
+        yield second.holds("idempotency_key", False, "a new key", first)

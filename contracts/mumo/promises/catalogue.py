@@ -1,26 +1,17 @@
 from collections.abc import Iterator
-from math import isclose
 
-from troth.checking import Finding, History, derived, expect, holds, moment
+from troth.checking import Finding, History, expect, holds
+from troth.patterns import Series, breach_if, schema, server_time, setting
 
-from ..api import DEFAULTS, MODELS, route, schema
+from ..api import BALANCE, DEFAULTS, MODELS, route, whole
 from ..contract import contract
-from ..views.balances import BALANCE, balance_at
-from ..views.conditions import CATALOGUE_LIFE, catalogue_before, model_ids, server_time, setting
-from ..views.observations import Sight, answers, whole
-from ..views.order import Series
+from ..views.catalogue import CATALOGUE_LIFE, catalogue_before, model_ids
+from ..views.observations import answers
+from ..views.wallet import wallet
 from ..views.writes import creations
 
 REASON = "unavailable_reason"
 LONGEST_DAY = 25 * 3600
-
-
-@derived
-def entries(history: History) -> list[tuple[Sight, list[Sight]]]:
-    return [
-        (whole(each), [Sight(each, model, f"{index}.") for index, model in enumerate(each.json)])
-        for each in history.ok(MODELS)
-    ]
 
 
 @contract.promise("catalogue-is-public", cites=route(MODELS))
@@ -33,9 +24,9 @@ def catalogue_is_public(history: History) -> Iterator[Finding]:
                 yield expect(exchange, 200)
             elif exchange.credential == "bogus" and bearer:
                 yield expect(exchange, 401)
-    keyed = Series(each for each, _ in entries(history) if each.exchange.credential == "offered")
-    for public, _ in entries(history):
-        own = keyed.before(public.exchange) or keyed.after(public.exchange)
+    keyed = Series(whole(each) for each in history.ok(MODELS) if each.credential == "offered")
+    for public in map(whole, history.ok(MODELS)):
+        own = keyed.before(public) or keyed.after(public)
         near = own and abs(own.exchange.started - public.exchange.started) < CATALOGUE_LIFE
         if own and near and public.exchange.credential == "none":
             apart = sorted(model_ids(own) ^ model_ids(public))
@@ -47,46 +38,36 @@ def catalogue_is_public(history: History) -> Iterator[Finding]:
 def availability_has_reason(history: History) -> Iterator[Finding]:
     """Just the models that cannot be used have a reason: no key first, then switched off, then no credit."""
     key_holders = {write.exchange.caller for write in creations(history).values()}
-    for catalogue, models in entries(history):
-        exchange = catalogue.exchange
-        (off, staged), wallet = setting(history, exchange, "disabled_models"), balance_at(history, exchange)
-        guest = setting(history, exchange, "registered")[0] is False
+    for exchange in history.ok(MODELS):
+        off, staged = setting(history, exchange, "disabled_models")
+        credit = wallet.standing(history, exchange)
+        guest = setting(history, exchange, "registered").value is False
         keyed = history.complete and exchange.caller in key_holders and not guest
-        for model in models:
+        for model in whole(exchange).each():
             reason = model.get(REASON)
-            yield model.holds(
-                REASON, (REASON in model.data) != model["available"], "a reason only if unavailable"
-            )
+            yield model.holds(REASON, (REASON in model.data) != model["available"], "one only if unavailable")
             if exchange.credential == "none" or guest:
                 yield model.equal(REASON, "api_key_required")
             elif reason == "api_key_required":
                 # The credential may be a browser's token, unless it has created a session.
-                yield from [model.holds(REASON, False, "another reason, with a key")] if keyed else []
+                yield from breach_if(keyed, model.holds(REASON, False, "another reason, with a key"))
             elif off and model["id"] in off:
                 yield model.equal(REASON, "disabled_for_account", staged)
-            elif wallet and (staged or reason != "disabled_for_account"):
-                yield model.equal(
-                    REASON, None if wallet[BALANCE] > 0 else "credit_exhausted", wallet.exchange
-                )
+            elif credit and (staged or reason != "disabled_for_account"):
+                yield model.equal(REASON, None if credit.get(BALANCE) > 0 else "credit_exhausted", credit)
 
 
 @contract.promise("cache-writes-priced", cites=schema("ModelPricing.cache_write_per_million"))
 def cache_writes_priced(history: History) -> Iterator[Finding]:
     """Where a model bills cache writes, they cost a quarter more than its input, and only it counts them."""
-    for _, models in entries(history):
-        for model in models:
-            if (price := model.get("pricing.cache_write_per_million")) is not None:
-                due = 1.25 * model["pricing"]["input_per_million"]
-                yield model.holds(
-                    "pricing.cache_write_per_million", isclose(price, due, abs_tol=0.006), f"{due:g}"
-                )
+    for model in (model for each in history.ok(MODELS) for model in whole(each).each()):
+        if model.get(price := "pricing.cache_write_per_million") is not None:
+            yield model.near(price, 1.25 * model["pricing"]["input_per_million"], 0.006)
     for answer in answers(history):
         if answer.get("usage.tokens_cache_write") and (listed := catalogue_before(history, answer.exchange)):
             prices = [model["pricing"] for model in listed.data if model["id"] == answer["model"]]
             billed = all("cache_write_per_million" in each for each in prices)
-            yield answer.holds(
-                "usage.tokens_cache_write", billed, "no count where it is free", listed.exchange
-            )
+            yield answer.holds("usage.tokens_cache_write", billed, "no count where it is free", listed)
 
 
 @contract.promise("defaults-are-known", cites=schema("Defaults.models"))
@@ -103,7 +84,7 @@ def defaults_are_known(history: History) -> Iterator[Finding]:
 def budget_resets_daily(history: History) -> Iterator[Finding]:
     """The daily budget's next reset lies ahead, and no more than a day away."""
     for defaults in map(whole, history.ok(DEFAULTS)):
-        resets = moment(defaults.get("daily_budget.resets_at"))
+        resets = defaults.time("daily_budget.resets_at")
         earliest, latest = server_time(history, defaults.exchange)
         fits = resets and earliest < resets <= latest + LONGEST_DAY
         yield defaults.holds("daily_budget.resets_at", fits, "a time within the coming day")

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
-from troth.checking import Finding, History, holds, moment
+from troth.checking import Finding, History, holds, parse_timestamp
+from troth.patterns import FILLED, Lifecycle, Resource, only_breach, peaks, repeats, schema, series
 
-from ..api import IN_FLIGHT, LIST, PROGRESS, route, schema, trimmed
-from ..contract import contract
-from ..views.census import appending, counts
+from ..api import CREATE, IN_FLIGHT, LIST, PROGRESS, SESSION, Shown, route, trimmed
+from ..contract import contract, for_each
+from ..steps import plain_body
 from ..views.observations import (
-    Sight,
     answers,
     is_working,
     outcome,
@@ -20,70 +20,68 @@ from ..views.observations import (
     sessions,
     summaries,
 )
-from ..views.order import only_breach, peaks, repeats, series
-from ..views.writes import acks
+from ..views.writes import acks, appending, counts
 
-STAGES = {"streaming": 0, "processing": 1, "ready": 2, "failed": 2}
 ENDLESS = 3600  # seconds in flight, far beyond any model's deadline
 CATCHING_UP = 30  # seconds that background work is given after that, as the clock may have jumped
 LAG = 1  # seconds between a session's status and its round's
 
 
-@contract.promise("status-moves-forward", cites=schema("Session.status"))
-def status_moves_forward(history: History) -> Iterator[Finding]:
-    """During a round, a session's status only advances, and it comes to an end when the models have."""
-    steady = [s for s in summaries(history) if not appending(history)[s.session].touching(s.exchange)]
+def _during_rounds(history: History) -> Iterator[Shown]:
+    """Sessions, keyed by their latest round. An append or a second attempt takes the status back."""
     second_tries = {each.session for each in session_rounds(history) if each.round in retried(history)}
-    for earlier, later in peaks(steady, _latest_round, lambda each: STAGES[each["status"]]):
-        was, now = earlier["status"], later["status"]
-        if later.session not in second_tries:
-            onward = now == was or STAGES[now] > STAGES[was]
-            yield later.holds("status", onward, f"{was} or a later stage", earlier.exchange)
-    for session in steady:
+    for each in summaries(history):
+        if each.session not in second_tries and not appending(history)[each.session].touching(each):
+            rounds = each["round_count"] if each.exchange.operation == LIST else len(each["rounds"])
+            yield each.but(key=(each.session, rounds))
+
+
+@contract.promise("status-moves-forward", cites=schema("Session.status"))
+def status_waits_for_models(history: History) -> Iterator[Finding]:
+    """During a round, a session's status only advances, and it comes to an end when the models have."""
+    for session in running.observations(history):
         if session["status"] in ("processing", "ready") and session.get("rounds.-1.in_progress_models"):
             yield session.holds("status", False, "streaming, while a model is at work")
-    for seen in series((each for each in steady if each["status"] in IN_FLIGHT), _latest_round).values():
-        first, *rest = seen
-        late = [each for each in rest if each.exchange.started > first.exchange.ended + ENDLESS]
-        if late and late[-1].exchange.started > late[0].exchange.ended + CATCHING_UP:
-            yield late[-1].holds("status", False, "ready or failed within an hour", first.exchange)
 
 
-@contract.promise("estimate-only-in-flight", cites=schema("Session.estimated_ready_at"))
-def estimate_only_in_flight(history: History) -> Iterator[Finding]:
-    """A session that is ready or has failed gives no estimate of when it will be ready."""
-    for session in sessions(history):
-        if session["status"] not in IN_FLIGHT:
-            yield session.equal("estimated_ready_at", None)
+running = Resource(
+    contract,
+    create=CREATE,
+    read=SESSION,
+    key="session_id",
+    body=plain_body,
+    faults=["round-fails", "model-fails"],
+    observe=_during_rounds,
+)
+running.moves_forward("status-moves-forward", "status", ["streaming", "processing", {"ready", "failed"}])
+running.eventually("status-moves-forward", {"status": {"ready", "failed"}}, within=ENDLESS, grace=CATCHING_UP)
+Lifecycle(contract, "session", sessions).only_when(
+    "estimate-only-in-flight",
+    "estimated_ready_at",
+    {"status": set(IN_FLIGHT)},
+    cites=schema("Session.estimated_ready_at"),
+)
 
 
-@contract.promise("completion-state-follows-models", cites=schema("Round.completion_state"))
-def completion_state_follows_models(history: History) -> Iterator[Finding]:
+@for_each(session_rounds, "completion-state-follows-models", cites=schema("Round.completion_state"))
+def completion_state_follows_models(history: History, shown: Shown) -> Iterator[Finding]:
     """A round is in progress while any model is, and then takes its state from their results."""
-    for shown in session_rounds(history):
-        if shown["in_progress_models"]:
-            yield shown.equal("completion_state", "in_progress")
-        elif shown["failed_models"]:
-            yield shown.equal("completion_state", "partial_failure" if shown["responses"] else "failed")
-        elif shown["responses"]:
-            yield shown.equal("completion_state", "complete")
+    if shown["in_progress_models"]:
+        yield shown.equal("completion_state", "in_progress")
+    elif shown["failed_models"]:
+        yield shown.equal("completion_state", "partial_failure" if shown["responses"] else "failed")
+    elif shown["responses"]:
+        yield shown.equal("completion_state", "complete")
 
 
-@contract.promise("settled-answers-stay", cites=schema("ModelResponse"))
-def settled_answers_stay(history: History) -> Iterator[Finding]:
-    """An answer that has been shown keeps its text."""
-    for first, later in repeats(
-        answers(history), lambda each: (each.round, each["model"], each.get("attempt"))
-    ):
-        yield later.equal("text", first["text"], first.exchange)
-
-
-@contract.promise("cut-answer-has-reason", cites=schema("ModelResponse.is_partial"))
-def cut_answer_has_reason(history: History) -> Iterator[Finding]:
-    """An answer that is marked as cut short says why its provider stopped."""
-    for answer in answers(history):
-        if answer["is_partial"]:
-            yield answer.holds("finish_reason", answer["finish_reason"], "the provider's reason")
+given = Lifecycle(contract, "answer", lambda h: (a.but(key=(a.key, a.get("attempt"))) for a in answers(h)))
+given.stays("settled-answers-stay", "text", cites=schema("ModelResponse"))
+given.has(
+    "cut-answer-has-reason",
+    {"finish_reason": FILLED},
+    when={"is_partial": True},
+    cites=schema("ModelResponse.is_partial"),
+)
 
 
 @contract.promise("views-agree", cites=[route(PROGRESS), schema("RawRound"), schema("SessionListItem")])
@@ -94,11 +92,6 @@ def views_agree(history: History) -> Iterator[Finding]:
     yield from _agree_on_outcomes(history)
 
 
-def _latest_round(session: Sight) -> tuple[str, int]:
-    listed = session.exchange.operation == LIST
-    return session.session, session["round_count"] if listed else len(session["rounds"])
-
-
 def _agree_on_sessions(history: History) -> Iterator[Finding]:
     for view in sessions(history):
         yield from only_breach(view.equal("id", view.session))
@@ -107,14 +100,14 @@ def _agree_on_sessions(history: History) -> Iterator[Finding]:
     for first, later in repeats(summaries(history), lambda each: each.session):
         same = trimmed(later["initial_prompt"]) == trimmed(first["initial_prompt"])
         yield later.holds("initial_prompt", same, first["initial_prompt"], first.exchange)
-        yield later.equal("mode", first["mode"], first.exchange)
-        apart = abs((moment(later["created_at"]) or 0) - (moment(first["created_at"]) or 0))
+        yield from later.keeps(first, "mode")
+        apart = abs((later.time("created_at") or 0) - (first.time("created_at") or 0))
         yield later.holds("created_at", apart <= 1, first["created_at"], first.exchange)
-    for session in panels(history):
-        for earlier, count in counts(history)["rounds", session].peaks(lambda each: each.size):
-            evidence = count.exchange, earlier.exchange
-            wanted = f"at least {earlier.size} rounds"
-            yield holds(count.size >= earlier.size, wanted, count.size, *evidence, cause="round count")
+    ours = {("rounds", session) for session in panels(history)}
+    counted = (each for each in counts(history) if each.closes and each.collection in ours)
+    for earlier, count in peaks(counted, lambda each: each.collection, lambda each: each.size):
+        wanted, evidence = f"at least {earlier.size} rounds", (count.exchange, earlier.exchange)
+        yield holds(count.size >= earlier.size, wanted, count.size, *evidence, cause="round count")
 
 
 def _agree_on_rounds(history: History) -> Iterator[Finding]:
@@ -148,17 +141,17 @@ def _agree_on_outcomes(history: History) -> Iterator[Finding]:
                         yield model.equal("state", state, earlier.exchange)
                         yield model.equal("error_code", each.get("error_code"), earlier.exchange)
             for each in earlier["in_progress_models"]:
-                due, shown = moment(each["deadline_at"]), moment(model["deadline_at"])
+                due, shown = parse_timestamp(each["deadline_at"]), model.time("deadline_at")
                 # A deadline may be put off as the work goes on, but only by the time that has passed.
                 if each["model"] == model["model"] and each["state"] == model["state"] and due and shown:
                     same = abs(due - shown) <= 1 + model.exchange.ended - earlier.exchange.started
-                    yield model.holds("deadline_at", same, each["deadline_at"], earlier.exchange)
+                    yield model.holds("deadline_at", same, each["deadline_at"], earlier)
     ended = series((s for s in sessions(history) if s["status"] not in IN_FLIGHT), lambda s: s.session)
     for poll in polled_rounds(history):
         view = ended[poll.session].before(poll.exchange)
         if not view or poll["moderation_status"] is None or poll.round in retried(history):
             continue
-        if view.get("rounds.-1.id") == poll.round and poll.exchange.started > view.exchange.ended + LAG:
+        if view.get("rounds.-1.id") == poll.round and view.before(poll, by=LAG):
             # A degraded round is usable, and the document does not say which end it is given.
             sound = view.get("rounds.-1.completion_state") == "complete" and view["status"] == "ready"
             ends = ["complete"] if sound else ["complete", "failed"]

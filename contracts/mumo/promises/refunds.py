@@ -1,17 +1,30 @@
 from collections.abc import Iterator
 
-from troth.checking import Finding, History, derived, expect, moment
+from troth.checking import Finding, History, derived
+from troth.patterns import (
+    FILLED,
+    NEVER,
+    PRESENT,
+    Lifecycle,
+    Series,
+    between,
+    only_breach,
+    peaks,
+    schema,
+    server_time,
+    witness_if,
+)
 
-from ..api import APPEND, route, schema
-from ..contract import contract
-from ..views.balances import BALANCE, ROUNDING, credits, intervals
-from ..views.conditions import server_time
-from ..views.observations import Sight, outcome, polled_models, polled_rounds, session_rounds, states, whole
-from ..views.order import Series, only_breach, peaks, series
-from ..views.writes import acks, reuses
+from ..api import APPEND, Shown, route
+from ..contract import contract, for_each
+from ..views.observations import outcome, polled_models, polled_rounds, session_rounds, states
+from ..views.wallet import refunded, wallet
+from ..views.writes import acks, replays, writes
+from .idempotency import IDS
 
 DEADLINE = 60  # seconds from the failure to the credit
-STAGES = {"none": 0, "pending": 1, "credited": 2}
+LEFT = "retry_after_ms"
+STAGES = [{"none", "not_applicable"}, "pending", "credited"]
 RESHAPING = [schema("ReplayAck"), route(APPEND, "responses/200")]
 ACK_FIELDS = ("idempotency_key", "client_request_id", "poll_after_ms", "progress_url", "progress_version")
 # A round can fail for these causes after some of its models have answered.
@@ -48,20 +61,16 @@ MODEL_FAILURES = {
 
 
 @derived
-def replies(history: History) -> list[Sight]:
+def replies(history: History) -> list[Shown]:
     """The acks that have to show a refund: every append's, and a create's if it shows one at all."""
-    return [
-        Sight(write.exchange, write.exchange.json, "", write.session, write.round or "")
-        for write in acks(history)
-        if write.reshaped or write.exchange.operation == APPEND
-    ]
+    return [ack for ack in acks(history) if ack.reshaped or ack.exchange.operation == APPEND]
 
 
-@derived
-def refunds(history: History) -> dict[str, Series[Sight]]:
-    """By round, each sight of its refund's status."""
-    reshaped = [each for each in replies(history) if each.get("refund_status")]
-    return series([*polled_rounds(history), *reshaped], lambda each: each.round)
+refunds = Lifecycle(
+    contract,
+    "round",
+    lambda history: [*polled_rounds(history), *(r for r in replies(history) if r.get("refund_status"))],
+)
 
 
 @contract.promise("replay-reshaped-while-pending", cites=RESHAPING)
@@ -69,130 +78,92 @@ def reshaped_while_pending(history: History) -> Iterator[Finding]:
     """While a refund is on its way, a replay says so, gives the cause and counts down to the deadline."""
     pending = []
     for reply in replies(history):
-        seen = refunds(history)[reply.round]
-        around = [each for each in (seen.before(reply.exchange), seen.after(reply.exchange)) if each]
-        around = [each for each in around if each["refund_status"] == "pending"]
-        if len(around) < 2 and reply["status"] != "processing_refund":
+        seen = refunds.by_key(history)[reply.key]
+        around = [s for s in (seen.before(reply), seen.after(reply)) if s and s["refund_status"] == "pending"]
+        if len(around) == 2 or reply["status"] == "processing_refund":
+            yield from reply.check({"status": "processing_refund", "refund_status": "pending"}, *around)
+        if reply["status"] != "processing_refund":
             continue
-        because = [each.exchange for each in around]
-        yield expect(reply.exchange, status="processing_refund", refund_status="pending", because=because)
-        if reply["status"] == "processing_refund":
-            left = reply.get("retry_after_ms")
-            yield reply.holds("failure_code", reply.get("failure_code"), "the cause of the failure")
-            yield reply.holds(
-                "retry_after_ms", left is not None and 0 <= left <= DEADLINE * 1000, "0 to 60000"
-            )
-            for poll in around[:1]:
-                yield reply.equal("failure_code", poll.get("failure_code"), poll.exchange)
-            pending += [reply] if left is not None else []
-            if left is not None and around and (deadline := moment(around[0].get("refund_deadline_at"))):
+        yield from reply.check({"failure_code": FILLED, LEFT: PRESENT})
+        yield from reply.check({LEFT: between(0, DEADLINE * 1000)})
+        pending += [reply] if reply.get(LEFT) is not None else []
+        for poll in around[:1]:
+            yield from reply.keeps(poll, "failure_code")
+            if deadline := poll.time("refund_deadline_at"):
                 earliest, latest = server_time(history, reply.exchange)
-                fits = deadline - latest <= left / 1000 <= max(deadline - earliest, 0)
-                yield reply.holds("retry_after_ms", fits, "the time left until the deadline", because[0])
-    for earlier, later in peaks(pending, lambda each: each.round, lambda each: -each["retry_after_ms"]):
-        most = earlier["retry_after_ms"]
-        yield later.holds(
-            "retry_after_ms", later["retry_after_ms"] <= most, f"at most {most}", earlier.exchange
-        )
+                left = between((deadline - latest) * 1000, max(deadline - earliest, 0) * 1000)
+                yield from reply.check({LEFT: left}, poll)
+    for earlier, later in peaks(pending, lambda each: each.round, lambda each: -each[LEFT]):
+        yield from later.check({LEFT: between(0, earlier[LEFT])}, earlier)
 
 
-@contract.promise("replay-reshaped-once-credited", cites=RESHAPING)
-def reshaped_once_credited(history: History) -> Iterator[Finding]:
+@for_each(replies, "replay-reshaped-once-credited", cites=RESHAPING)
+def reshaped_once_credited(history: History, reply: Shown) -> Iterator[Finding]:
     """After the refund has landed, a replay reports a failed and credited round, with nothing to wait for."""
-    for reply in replies(history):
-        credit = credits(history).get(reply.round)
-        because = credit.exchange if credit and credit.exchange.before(reply.exchange) else None
-        if because or reply["status"] == "failed":
-            yield expect(
-                reply.exchange,
-                status="failed",
-                refund_status="credited",
-                retry_after_ms=None,
-                because=because,
-            )
+    credit = refunded(history).get(reply.round)
+    if (credit and credit.before(reply)) or reply["status"] == "failed":
+        yield from reply.check({"status": "failed", "refund_status": "credited", LEFT: None}, credit)
 
 
 @contract.promise("reshaped-replay-keeps-ack", cites=schema("ReplayAck"))
 def reshaped_replay_keeps_ack(history: History) -> Iterator[Finding]:
     """A replay that tells of a refund is still a whole ack, for the same round under the same key."""
-    for write in acks(history):
-        for field in ACK_FIELDS if write.reshaped else ():
-            yield whole(write.exchange).holds(field, field in write.exchange.json, f"the ack's {field}")
-    for reuse in reuses(history):
-        if reuse.again.reshaped and reuse.first.acked and reuse.remembered:
-            for field in ("session_id", "round_id", "round_index", "idempotency_key", "progress_url"):
-                yield whole(reuse.exchange).equal(
-                    field, reuse.first.exchange.get(field), reuse.first.exchange
-                )
+    for ack in acks(history):
+        if ack.reshaped:
+            yield from ack.check(dict.fromkeys(ACK_FIELDS, object))
+    for reuse in replays.reuses(history):
+        first, again = (writes(history)[each.exchange] for each in (reuse.first, reuse.again))
+        if again.reshaped and first.acked and reuse.remembered:
+            yield from again.keeps(first, "round_id", *IDS)
 
 
-@contract.promise("refund-moves-forward", cites=schema("ProgressRound.refund_status"))
-def refund_moves_forward(history: History) -> Iterator[Finding]:
-    """A refund never returns to an earlier stage, and has a time of credit only once it is credited."""
-
-    def stage(each: Sight) -> int:
-        return STAGES.get(each["refund_status"], 0)
-
-    for seen in list(refunds(history).values()):
-        for earlier, later in seen.peaks(stage):
-            if stage(earlier):
-                wanted = f"{earlier['refund_status']} or a later stage"
-                yield later.holds("refund_status", stage(later) >= stage(earlier), wanted, earlier.exchange)
-    for polled in polled_rounds(history):
-        if polled["refund_status"] != "credited":
-            yield from only_breach(polled.equal("refund_credited_at", None))
+REFUND = schema("ProgressRound.refund_status")
+refunds.moves_forward("refund-moves-forward", "refund_status", STAGES, cites=REFUND)
+refunds.only_when("refund-moves-forward", "refund_credited_at", {"refund_status": "credited"})
 
 
-@contract.promise("refund-deadline", cites=schema("ProgressRound.refund_deadline_at"))
-def refund_deadline(history: History) -> Iterator[Finding]:
+@for_each(polled_rounds, "refund-deadline", cites=schema("ProgressRound.refund_deadline_at"))
+def refund_deadline(history: History, polled: Shown) -> Iterator[Finding]:
     """A pending refund, and no other, shows a deadline a minute after the failure, and that is met."""
-    for polled in polled_rounds(history):
-        failed, due = moment(polled["failure_event_at"]), moment(polled["refund_deadline_at"])
-        if polled["refund_status"] == "pending":
-            exact = failed and due and abs(due - failed - DEADLINE) <= 1
-            yield polled.holds("refund_deadline_at", exact, "60 s after failure_event_at")
-            overdue = due and server_time(history, polled.exchange)[0] > due
-            yield from only_breach(polled.holds("refund_status", not overdue, "credited by the deadline"))
-        else:
-            yield from only_breach(polled.equal("refund_deadline_at", None))
-        if failed and (credited := moment(polled["refund_credited_at"])):
-            in_time = credited - failed <= DEADLINE + 1
-            yield polled.holds("refund_credited_at", in_time, "at most 60 s after failure_event_at")
+    failed, due = polled.time("failure_event_at"), polled.time("refund_deadline_at")
+    if polled["refund_status"] == "pending":
+        exact = failed and due and abs(due - failed - DEADLINE) <= 1
+        yield polled.holds("refund_deadline_at", exact, "60 s after failure_event_at")
+        overdue = due and server_time(history, polled.exchange)[0] > due
+        yield from only_breach(polled.holds("refund_status", not overdue, "credited by the deadline"))
+    else:
+        yield from only_breach(polled.equal("refund_deadline_at", None))
+    if failed and (credited := polled.time("refund_credited_at")):
+        in_time = credited - failed <= DEADLINE + 1
+        yield polled.holds("refund_credited_at", in_time, "at most 60 s after failure_event_at")
 
 
-@contract.promise("refund-restores-wallet", cites=schema("ProgressRound.refund_status"))
+@contract.promise("refund-restores-wallet", cites=REFUND)
 def refund_restores_wallet(history: History) -> Iterator[Finding]:
     """A refund gives back just what the failed round took, and is paid a single time."""
-    refunded = series(credits(history).values(), lambda each: each.exchange.caller)
-    for interval in intervals(history):
-        before, after, within = interval
-        credit = refunded[after.exchange.caller].before(after.exchange)
-        if credit and all(commit.round in credits(history) for commit in within):
-            # With no round in the interval, only a second refund is at issue.
-            restored = abs(interval.drop) < ROUNDING if within else interval.drop > -ROUNDING
-            wanted = f"{before[BALANCE]} again"
-            finding = after.holds(BALANCE, restored, wanted, credit.exchange, before.exchange)
-            yield from [finding] if within else only_breach(finding)
+    credits = Series(refunded(history).values())
+    for each in wallet.statements(history):
+        if "round" not in each.kinds and (credit := credits.before(each.closing)):
+            # With no round in between, only a second refund is at issue.
+            failed = "failed round" in each.kinds
+            yield from witness_if(failed, each.falls_by(0, 0 if failed else NEVER, credit))
 
 
-@contract.promise("partial-round-is-delivered", cites=schema("ProgressRound.refund_status"))
-def partial_round_is_delivered(history: History) -> Iterator[Finding]:
+@for_each(polled_rounds, "partial-round-is-delivered", cites=REFUND)
+def partial_round_is_delivered(history: History, polled: Shown) -> Iterator[Finding]:
     """A round where some models answered and others failed counts as delivered, so no refund applies."""
-    for polled in polled_rounds(history):
-        ended = polled["moderation_status"] in ("complete", "failed")
-        if ended and states(polled) == {"final", "error"} and polled["failure_code"] not in OWN_FAILURES:
-            yield polled.equal("refund_status", "not_applicable")
+    ended = polled["moderation_status"] in ("complete", "failed")
+    if ended and states(polled) == {"final", "error"} and polled["failure_code"] not in OWN_FAILURES:
+        yield polled.equal("refund_status", "not_applicable")
 
 
-@contract.promise("refund-fits-outcome", cites=schema("ProgressRound.refund_status"))
-def refund_fits_outcome(history: History) -> Iterator[Finding]:
+@for_each(polled_rounds, "refund-fits-outcome", cites=REFUND)
+def refund_fits_outcome(history: History, polled: Shown) -> Iterator[Finding]:
     """A round that went well has no refund, and one without any answer never counts as delivered."""
-    for polled in polled_rounds(history):
-        if outcome(polled) == "complete" and states(polled) == {"final"}:
-            yield polled.holds("refund_status", polled["refund_status"] == "none", "none")
-            yield polled.equal("failure_code", None)
-        elif states(polled) == {"error"}:
-            yield polled.holds("refund_status", polled["refund_status"] != "not_applicable", "a refund")
+    if outcome(polled) == "complete" and states(polled) == {"final"}:
+        yield from polled.check({"refund_status": "none", "failure_code": None})
+    elif states(polled) == {"error"}:
+        yield polled.holds("refund_status", polled["refund_status"] != "not_applicable", "a refund")
 
 
 @contract.promise(
@@ -201,10 +172,8 @@ def refund_fits_outcome(history: History) -> Iterator[Finding]:
 )
 def failure_codes_are_canonical(history: History) -> Iterator[Finding]:
     """A round's or a model's failure has a code from the list that the document gives for it."""
-    rounds = [each for each in (*polled_rounds(history), *replies(history)) if each.get("failure_code")]
-    for each in rounds:
-        yield each.holds("failure_code", each["failure_code"] in ROUND_FAILURES, "a round's failure code")
+    for each in (*polled_rounds(history), *replies(history)):
+        yield from each.check({"failure_code": ROUND_FAILURES} if each.get("failure_code") else {})
     failed = [model for each in session_rounds(history) for model in each.each("failed_models")]
     for each in (*failed, *polled_models(history)):
-        if each["error_code"]:
-            yield each.holds("error_code", each["error_code"] in MODEL_FAILURES, "a model's failure code")
+        yield from each.check({"error_code": MODEL_FAILURES} if each["error_code"] else {})

@@ -1,24 +1,36 @@
 from collections.abc import Iterator
 
-from troth.checking import Finding, History, expect, holds, moment
-from troth.history import Span
+from troth.checking import Exchange, Finding, History, expect, holds, parse_timestamp
+from troth.patterns import (
+    SUCCESS,
+    at_least,
+    breach_if,
+    by_caller,
+    grouped,
+    only_breach,
+    peaks,
+    repeats,
+    restaged,
+    schema,
+    series,
+    server_time,
+    setting,
+    wait_fits,
+)
 
-from ..api import APPEND, CREATE, DEFAULTS, IN_FLIGHT, PROGRESS, ROUNDS, body_of, code, route, schema
-from ..contract import contract
-from ..views.census import committing, nothing_added
-from ..views.conditions import restaged, server_time, setting
+from ..api import APPEND, CREATE, DEFAULTS, IN_FLIGHT, PROGRESS, ROUNDS, Shown, code, route, session_of
+from ..contract import contract, for_each
 from ..views.observations import (
     is_working,
+    own_sessions,
     panels,
     polled_rounds,
     retried,
     round_lists,
     session_rounds,
     sessions,
-    whole,
 )
-from ..views.order import breach_if, grouped, only_breach, peaks, repeats, series
-from ..views.writes import Write, acks, answered, creations, writes
+from ..views.writes import Write, acks, answered, replays, writes
 
 LIMITS = ("rate_limited", "daily_limit_reached")
 RATE_WINDOW = 60  # seconds, as the staging hook's `appends_per_minute` has it
@@ -34,31 +46,22 @@ def rounds_are_consecutive(history: History) -> Iterator[Finding]:
         wanted = list(range(len(indexes))) if gapless else sorted(set(indexes))
         yield holds(indexes == wanted, f"the indexes {wanted}", indexes, view.exchange, cause="indexes")
     for write in acks(history):
-        first = write.exchange.operation == CREATE
-        fits = _index(write) == 0 if first else _index(write) > 0
-        yield whole(write.exchange).holds("round_index", fits, "0" if first else "1 or more")
-    for earlier, later in peaks(acks(history), lambda write: write.session, _index):
+        yield from write.check({"round_index": 0 if write.exchange.operation == CREATE else at_least(1)})
+    for earlier, later in peaks(acks(history), lambda ack: ack.session, lambda ack: ack["round_index"]):
         if later.fresh:
-            rose = _index(later) > _index(earlier)
-            yield whole(later.exchange).holds(
-                "round_index", rose, f"over {_index(earlier)}", earlier.exchange
-            )
+            yield from later.check({"round_index": at_least(earlier["round_index"] + 1)}, earlier)
 
 
-@contract.promise("caller-drives-rounds", cites=schema("CreateDeliberationRequest.rounds"))
-def caller_drives_rounds(history: History) -> Iterator[Finding]:
+@for_each(own_sessions, "caller-drives-rounds", cites=schema("CreateDeliberationRequest.rounds"))
+def caller_drives_rounds(history: History, session: Shown, made: Write) -> Iterator[Finding]:
     """However many rounds a create asks for, only an append starts the next one."""
-    for session in sessions(history):
-        made = creations(history).get(session.session)
-        if made and body_of(made.exchange).get("rounds", 1) > 1:
-            most = 1 + committing(history)["rounds", session.session].touching(
-                made.exchange, session.exchange
-            )
-            count = len(session["rounds"])
-            if count > most or session["status"] not in IN_FLIGHT:
-                evidence = session.exchange, made.exchange
-                finding = holds(count <= most, f"at most {most} rounds", count, *evidence, field="rounds")
-                yield from breach_if(history.exclusive, finding)
+    if made.sent.get("rounds", 1) > 1:
+        most = 1 + replays.committing(history, ("rounds", session.session)).touching(made, session)
+        count = len(session["rounds"])
+        if count > most or session["status"] not in IN_FLIGHT:
+            evidence = session.exchange, made.exchange
+            finding = holds(count <= most, f"at most {most} rounds", count, *evidence, field="rounds")
+            yield from breach_if(history.exclusive, finding)
 
 
 @contract.promise("one-round-at-a-time", cites=route(APPEND, "responses/409"))
@@ -71,46 +74,48 @@ def one_round_at_a_time(history: History) -> Iterator[Finding]:
     views = series(sessions(history), lambda each: each.session)
     for write in appends:
         exchange, view = write.exchange, views[write.session].before(write.exchange)
-        if write.acked and (still := by_round[write.session, _index(write) - 1].after(exchange)):
+        if write.acked and (still := by_round[write.session, write["round_index"] - 1].after(exchange)):
             yield expect(exchange, 409, error="session_busy", because=still.exchange)
         elif code(exchange) == "session_busy":
             yield expect(exchange, 409)
-            rivals = view and committing(history)["rounds", write.session].touching(view.exchange, exchange)
+            rivals = view and replays.committing(history, ("rounds", write.session)).touching(view, exchange)
             if view and view["status"] == "ready" and not rivals and history.exclusive:
-                yield expect(exchange, range(200, 300), because=view.exchange)
-    for first, second in repeats((w for w in appends if w.acked), lambda w: (w.session, _index(w))):
-        yield from only_breach(whole(second.exchange).equal("round_id", first.round, first.exchange))
-    yield from nothing_added(history, (write for write in appends if code(write.exchange) == "session_busy"))
+                yield expect(exchange, SUCCESS, because=view.exchange)
+    for first, second in repeats((w for w in appends if w.acked), lambda w: (w.session, w["round_index"])):
+        yield from only_breach(second.equal("round_id", first.round, first))
+    yield from replays.nothing_added(history, (e for e in history.of(APPEND) if code(e) == "session_busy"))
 
 
 @contract.promise("append-limits", cites=route(APPEND, "responses/429"))
 def append_limits(history: History) -> Iterator[Finding]:
     """An append over the session's rate or the day's budget gets its own 429, and makes no round."""
-    appends = [write for write in writes(history) if write.exchange.operation == APPEND]
-    budgets = series(map(whole, history.ok(DEFAULTS)), lambda each: each.exchange.caller)
-    for group in grouped(appends, lambda write: write.session).values():
-        accepted: list[Span] = []
-        for write in group:
-            exchange = write.exchange
-            if not (history.complete and write.fresh) or exchange.faults:
-                continue
-            if not exchange.ok and exchange.status != 429:
-                continue
-            rate, staged = setting(history, exchange, "appends_per_minute")
-            budget = budgets[exchange.caller].before(exchange)
-            if (
-                budget
-                and 0 < budget.get("daily_budget.limit") <= budget.get("daily_budget.used")
-                and server_time(history, exchange)[1] < (moment(budget.get("daily_budget.resets_at")) or 0)
-                and not restaged(history, budget.exchange, exchange)
-            ):
-                yield expect(exchange, 429, error="daily_limit_reached", because=budget.exchange)
-            elif rate and len(accepted) >= rate and accepted[-1].before(exchange):
-                too_soon = exchange.ended - accepted[-rate].started < RATE_WINDOW
-                yield from [expect(exchange, 429, error="rate_limited", because=staged)] if too_soon else []
-            accepted += [exchange] if exchange.ok else []
-    yield from nothing_added(history, (write for write in appends if code(write.exchange) in LIMITS))
+    known = [w for w in map(writes(history).__getitem__, history.of(APPEND)) if history.complete and w.fresh]
+    appends = [
+        w.exchange for w in known if (w.exchange.ok or w.exchange.status == 429) and not w.exchange.faults
+    ]
+    yield from _within_budget(history, appends)
+    for group in grouped(appends, session_of).values():
+        accepted: list[Exchange] = []
+        for append in group:
+            rate, staged = setting(history, append, "appends_per_minute")
+            full = rate and len(accepted) >= rate and accepted[-1].before(append)
+            if full and append.ended - accepted[-rate].started < RATE_WINDOW and code(append) != LIMITS[1]:
+                yield expect(append, 429, error="rate_limited", because=staged)
+                yield from wait_fits(append, append.get("retry_after_seconds"), RATE_WINDOW)
+            accepted += [append] if append.ok else []
+    yield from replays.nothing_added(history, (each for each in history.of(APPEND) if code(each) in LIMITS))
 
 
-def _index(ack: Write) -> int:
-    return int(ack.exchange.json["round_index"])
+def _within_budget(history: History, appends: list[Exchange]) -> Iterator[Finding]:
+    budgets = by_caller(history.ok(DEFAULTS))
+    for budget, since in grouped(appends, lambda append: budgets[append.caller].before(append)).items():
+        if not budget or not budget.get("daily_budget.limit"):
+            continue
+        room = budget.get("daily_budget.limit") - budget.get("daily_budget.used")
+        resets = parse_timestamp(budget.get("daily_budget.resets_at")) or 0
+        for append in since:
+            if server_time(history, append)[1] >= resets or restaged(history, budget, append):
+                break
+            if room <= 0 and code(append) != LIMITS[0]:
+                yield expect(append, 429, error="daily_limit_reached", because=budget)
+            room -= append.ok

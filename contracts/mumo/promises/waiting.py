@@ -1,14 +1,12 @@
 from collections.abc import Iterator
 
 from troth.checking import Finding, History, derived, expect, holds
+from troth.patterns import SUCCESS, breach, only_breach, setting
 
 from ..api import APPEND, CREATE, LONGEST_WAIT, WRITES, route, waits
-from ..contract import contract
-from ..views.census import nothing_added
-from ..views.conditions import setting
-from ..views.observations import polled_rounds, rounds_of, whole
-from ..views.order import only_breach
-from ..views.writes import Write, answered, writes
+from ..contract import contract, for_each
+from ..views.observations import polled_rounds, rounds_of
+from ..views.writes import Write, answered, replays
 
 SHIM = [route(CREATE, "parameters/0"), route(APPEND, "parameters/1")]
 OVERDUE = LONGEST_WAIT + 15  # seconds, with time to commit the round and to send the reply
@@ -20,20 +18,21 @@ def awaited(history: History) -> list[Write]:
     return [w for w in answered(history) if waits(w.exchange) and w.exchange.ok and w.fresh]
 
 
-@contract.promise(
-    "wait-returns-session", cites=[route(CREATE, "responses/201"), route(APPEND, "responses/200")]
+@for_each(
+    awaited, "wait-returns-session", cites=[route(CREATE, "responses/201"), route(APPEND, "responses/200")]
 )
-def wait_returns_session(history: History) -> Iterator[Finding]:
+def wait_returns_session(history: History, write: Write) -> Iterator[Finding]:
     """A write that waits is answered with the session once its round has ended: 201 if new, else 200."""
-    for write in awaited(history):
-        exchange = write.exchange
-        if exchange.get("wait_timeout") is True:
-            continue
-        yield expect(exchange, 201 if exchange.operation == CREATE else 200)
-        yield whole(exchange).holds("rounds", exchange.get("rounds"), "the session, with its rounds")
-        for shown in rounds_of(whole(exchange)) if exchange.get("rounds") else ():
-            if shown.round == write.round:
-                yield shown.holds("completion_state", shown["completion_state"] != "in_progress", "an end")
+    exchange = write.exchange
+    if exchange.get("wait_timeout") is True:
+        return
+    yield expect(exchange, 201 if exchange.operation == CREATE else 200)
+    yield write.holds("rounds", exchange.get("rounds"), "the session, with its rounds")
+    if not exchange.get("rounds"):
+        return
+    for shown in rounds_of(write):
+        if shown.round == write.round:
+            yield shown.holds("completion_state", shown["completion_state"] != "in_progress", "an end")
 
 
 @contract.promise("wait-times-out", cites=[*SHIM, route(CREATE, "responses/200")])
@@ -46,25 +45,24 @@ def wait_times_out(history: History) -> Iterator[Finding]:
             given_up[write.round] = exchange
             yield expect(exchange, 200, status="processing")
         elif exchange.seconds > OVERDUE and history.complete:
-            yield holds(False, "a timeout after 180 s", f"a wait of {exchange.seconds:.0f} s", exchange)
+            yield breach("a timeout after 180 s", f"a wait of {exchange.seconds:.0f} s", exchange)
     for exchange in history.sent(*WRITES):
         if waits(exchange) and exchange.failure == "timeout" and exchange.seconds > OVERDUE:
-            yield holds(False, "a timeout after 180 s", f"no reply in {exchange.seconds:.0f} s", exchange)
+            yield breach("a timeout after 180 s", f"no reply in {exchange.seconds:.0f} s", exchange)
     for polled in polled_rounds(history):
         if polled.round in given_up and history.exclusive:
             going = polled["execution_status"] not in ("cancelling", "cancelled")
-            yield from only_breach(
-                polled.holds("execution_status", going, "going on", given_up[polled.round])
-            )
+            yield from only_breach(polled.holds("execution_status", going, "work", given_up[polled.round]))
 
 
-@contract.promise("wait-is-marked-deprecated", cites=SHIM)
-def wait_is_marked_deprecated(history: History) -> Iterator[Finding]:
+@for_each(awaited, "wait-is-marked-deprecated", cites=SHIM)
+def wait_is_marked_deprecated(history: History, write: Write) -> Iterator[Finding]:
     """The reply to a write that waits announces the shim's end in three headers."""
-    for write in awaited(history):
-        headers = write.exchange.headers
-        for name in ("Deprecation", "Sunset", "Link") if headers else ():
-            yield holds(headers.get(name.lower()), f"a {name} header", "none", write.exchange)
+    headers = write.exchange.headers
+    if not headers:
+        return
+    for name in ("Deprecation", "Sunset", "Link"):
+        yield holds(headers.get(name.lower()), f"a {name} header", "none", write.exchange)
 
 
 @contract.promise("wait-sunset", cites=[*SHIM, route(CREATE, "responses/410")])
@@ -74,7 +72,7 @@ def wait_sunset(history: History) -> Iterator[Finding]:
         exchange = write.exchange
         enforced, staged = setting(history, exchange, "wait_sunset")
         if exchange.status == 410 and "wait" not in exchange.query:
-            yield expect(exchange, range(200, 300))
+            yield expect(exchange, SUCCESS)
         elif exchange.status == 410 or (enforced and waits(exchange) and exchange.ok and write.fresh):
             yield expect(exchange, 410, error="wait_sunset", because=staged)
-    yield from nothing_added(history, (write for write in writes(history) if write.exchange.status == 410))
+    yield from replays.nothing_added(history, (each for each in history.of(*WRITES) if each.status == 410))

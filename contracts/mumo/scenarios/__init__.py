@@ -1,6 +1,7 @@
-"""Scenarios and moves. Those that spend run in this order, so a small budget goes to `basics`."""
+"""Importing a module registers its scenarios. A small budget goes to `basics`, and then to the patterns'."""
 
-from .. import moves
-from . import basics, details, failures, limits, money, paging, reads
+from . import basics  # noqa: F401
 
-__all__ = ["basics", "details", "failures", "limits", "money", "moves", "paging", "reads"]
+# isort: split
+from .. import promises  # noqa: F401
+from . import details, failures, limits, money, reads  # noqa: F401

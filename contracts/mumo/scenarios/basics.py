@@ -1,7 +1,7 @@
 """The journeys that show the most for the fewest writes. Together they fit the usual budget of 25."""
 
-from troth._json import pretty
 from troth.checking import Run
+from troth.spec import pretty_json
 
 from ..api import HEALTH, LIST, MODELS, PROGRESS, REQUEST_ID, SESSION, SHARE
 from ..contract import contract
@@ -36,7 +36,7 @@ ARTIFACTS = (
 @contract.scenario(
     needs=SPEND,
     proves=f"""{LIFE} {ARTIFACTS} ack-* request-reads-back unknown-fields-ignored panel-*
-    caller-drives-rounds consent-only-narrows api-rounds-are-stamped list-filters""",
+    caller-drives-rounds consent-only-narrows api-rounds-are-stamped""",
 )
 def deliberate_for_two_rounds(run: Run) -> None:
     models = cheap_models(run)
@@ -56,14 +56,15 @@ def deliberate_for_two_rounds(run: Run) -> None:
     session = session_in(ack)
     run.fetch(ack.json["progress_url"], key="key")
     read_all(run, session)
-    _filter_sessions(run)
+    run.call(LIST)
     first = watch(run, session)
+    read_all(run, session)
     steering = {"moderator_name": "Second moderator", "snippets": snippets_from(first), "models": models[-2:]}
     ack = commit(run, session, steering, headers={REQUEST_ID: run.uuid()})
     run.fetch(ack.json["progress_url"], key="key")
     read_all(run, session)
     watch(run, session)
-    _filter_sessions(run)
+    run.call(LIST)
     run.sleep(1.1)
     read_all(run, session)
     poll_again(run, run.must(PROGRESS, id=session))
@@ -80,7 +81,7 @@ def retry_under_one_key(run: Run) -> None:
     early = attempt(run, session, once=key)
     count(run, session)
     count(run)
-    attempt(run, None, pretty(dict(reversed(asked.items()))), once=key)
+    attempt(run, None, pretty_json(dict(reversed(asked.items()))), once=key)
     count(run)
     settle(run, session)
     if not early.ok:
@@ -128,39 +129,7 @@ def share_and_go_on(run: Run) -> None:
         run.fetch(shared.json[field])
 
 
-@contract.scenario(needs=SPEND, proves="replay-race-commits-once")
-def race_one_create(run: Run) -> None:
-    count(run)
-    run.together(*[write(run, once=run.uuid())] * 2)
-    count(run)
-
-
-@contract.scenario(needs=f"{SPEND} key:other", proves="foreign-session-hidden key-scope")
-def meet_a_stranger(run: Run) -> None:
-    key = run.uuid()
-    session = start(run, once=key)
-    for name in (session, run.uuid()):
-        read_all(run, name, key="other")
-    run.call(LIST, key="other")
-    attempt(run, session, key="other")
-    attempt(run, once=key, key="other")
-    if run.can("publish"):
-        run.call(SHARE, id=session, key="other")
-
-
 @contract.scenario(needs=SPEND, proves="ack-is-prompt")
 def time_three_acks(run: Run) -> None:
     for _ in range(3):
         run.together(write(run), run.prepare(HEALTH, key=None))
-
-
-def _filter_sessions(run: Run) -> None:
-    for query in (
-        {},
-        {"status": "streaming"},
-        {"status": "ready"},
-        {"mode": "remote"},
-        {"mode": "autonomous"},
-        {},
-    ):
-        run.call(LIST, query=query)

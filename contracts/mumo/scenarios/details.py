@@ -1,7 +1,7 @@
-"""The same rules again, on the other routes and fields and in bursts."""
+"""Journeys over the other routes and fields, and in bursts."""
 
-from troth._json import Json
 from troth.checking import Run
+from troth.spec import Json
 
 from ..api import MODELS, SESSION, SHARE
 from ..contract import contract
@@ -93,13 +93,11 @@ def reuse_the_keys_that_the_server_made(run: Run) -> None:
         count(run, session)
 
 
-@contract.scenario(needs=SPEND, proves="one-round-at-a-time replay-race-commits-once rounds-are-consecutive")
+@contract.scenario(needs=SPEND, proves="one-round-at-a-time rounds-are-consecutive")
 def race_appends(run: Run) -> None:
     session = ready(run)
     run.together(*(write(run, session, once=run.uuid()) for _ in range(3)))
     run.call(SESSION, id=session)
-    settle(run, session)
-    run.together(*[write(run, session, once=run.uuid())] * 3)
     count(run, session)
 
 
@@ -119,17 +117,6 @@ def quote_what_nobody_said(run: Run) -> None:
             settle(run, session)
 
 
-@contract.scenario(needs=SPEND, proves="missing-session-not-found error-*")
-def write_to_no_session(run: Run) -> None:
-    run.call(SESSION, id=(nothing := run.uuid()))
-    attempt(run, nothing)
-    if run.can("publish"):
-        run.call(SHARE, id=nothing)
-
-
-@contract.scenario(needs=f"{SPEND} key:other", proves="foreign-session-hidden")
-def append_to_a_strangers_idle_session(run: Run) -> None:
-    session = start(run, key="other")
-    settle(run, session, key="other")
-    for name in (run.uuid(), session):
-        attempt(run, name)
+@contract.scenario(needs=f"{SPEND} publish", proves="share-is-idempotent")
+def race_the_first_share(run: Run) -> None:
+    run.together(*[run.prepare(SHARE, id=ready(run))] * 3)

@@ -9,9 +9,7 @@ from ..contract import contract
 from ..steps import (
     SPEND,
     WAIT,
-    attempt,
     commit,
-    count,
     poll_again,
     read_all,
     ready,
@@ -77,18 +75,6 @@ def stall_a_model(run: Run) -> None:
     run.advance(135)
     run.sleep(1)
     read_all(run, session)
-
-
-@contract.scenario(
-    needs=f"{SPEND} fault:error-after-commit", proves="retry-after-500-* retryable-* error-envelope"
-)
-def retry_after_a_late_error(run: Run) -> None:
-    _retry(run, "error-after-commit")
-
-
-@contract.scenario(needs=f"{SPEND} fault:status-500", proves="retry-after-500-* retryable-* error-envelope")
-def retry_after_an_early_error(run: Run) -> None:
-    _retry(run, "status-500")
 
 
 @contract.scenario(needs=f"{SPEND} fault:round-slow clock", proves="wait-times-out wait-is-marked-deprecated")
@@ -159,14 +145,3 @@ def _follow_refund(run: Run, ack: Exchange) -> None:
     poll_again(run, poll)
     run.repeat(ack)
     run.call(PROGRESS, id=session)
-
-
-def _retry(run: Run, fault: str) -> None:
-    count(run)
-    created = run.repeat(attempt(run, once=run.uuid(), fault=fault))
-    count(run)
-    settle(run, session := session_in(created))
-    failed = attempt(run, session, once=run.uuid(), fault=fault)
-    settle(run, session)
-    run.repeat(failed)
-    count(run, session)

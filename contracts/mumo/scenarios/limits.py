@@ -2,9 +2,9 @@
 
 from troth.checking import Run
 
-from ..api import CREDIT, DEFAULTS, KEY_LIFE, LIST, MODELS, SESSION, SHARE
+from ..api import CREDIT, DEFAULTS, LIST, MODELS, SESSION, SHARE
 from ..contract import contract
-from ..steps import SPEND, WAIT, attempt, commit, count, read_all, ready, session_in, settle, start
+from ..steps import SPEND, WAIT, attempt, commit, count, read_all, ready, session_in, settle, start, write
 
 ERRORS = "error-* retryable-fits-cause refusal-changes-nothing"
 
@@ -53,17 +53,19 @@ def append_too_fast(run: Run) -> None:
     run.stage(appends_per_minute=1)
     commit(run, session := ready(run))
     settle(run, session)
-    attempt(run, session, patient=False)
+    attempt(run, session, retry=False)
     count(run, session)
 
 
 @contract.scenario(needs=f"{SPEND} setting:daily_limit", proves=f"append-limits {ERRORS}")
 def use_up_the_day(run: Run) -> None:
-    session = ready(run)
-    run.stage(daily_limit=run.must(DEFAULTS).get("daily_budget.used"))
+    """Two appends race for the day's last round, and a third comes when it has gone."""
+    one, other, third = ready(run), ready(run), ready(run)
+    run.stage(daily_limit=run.must(DEFAULTS).get("daily_budget.used") + 1)
     run.call(DEFAULTS)
-    attempt(run, session, patient=False)
-    count(run, session)
+    run.together(write(run, one), write(run, other))
+    attempt(run, third, retry=False)
+    count(run, third)
 
 
 @contract.scenario(needs=f"{SPEND} setting:wait_sunset", proves=f"wait-sunset {ERRORS}")
@@ -74,21 +76,6 @@ def enforce_the_sunset(run: Run) -> None:
     for target in (None, session):
         attempt(run, target, **WAIT)
         count(run, target)
-
-
-@contract.scenario(needs=f"{SPEND} clock", proves="key-expires status-moves-forward")
-def outlive_two_keys(run: Run) -> None:
-    # Using a key may renew it, so each side of the limit has keys of its own.
-    early, late = (commit(run, once=run.uuid()) for _ in range(2))
-    run.call(SESSION, id=(session := session_in(early)))
-    run.advance(KEY_LIFE - 300)
-    run.repeat(early)
-    settle(run, session)
-    appended = commit(run, session, once=run.uuid())
-    run.advance(600)
-    run.repeat(late)
-    run.advance(KEY_LIFE)
-    run.repeat(appended)
 
 
 @contract.scenario(needs="setting:registered", proves=f"availability-has-reason wallet-is-private {ERRORS}")

@@ -51,7 +51,7 @@ def get_a_refund(run: Run) -> None:
     run.repeat(ack)
     run.sleep(2)
     read_all(run, session_in(ack))
-    run.call(CREDIT)
+    calm_wallet(run)
 
 
 @contract.scenario(needs=f"{ALONE} {BUCKETS}", proves="debits-in-order work-is-charged buckets-sum")

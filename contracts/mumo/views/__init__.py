@@ -1,1 +1,1 @@
-"""Indexes of a history, each worked out once and shared by the promises."""
+"""What a history shows, each worked out once and shared by the promises."""

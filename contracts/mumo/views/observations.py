@@ -1,150 +1,95 @@
 """What the replies showed of sessions, rounds and models."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from troth._json import Json
-from troth.checking import Exchange, Finding, History, derived, dig, equal, holds
-from troth.history import Span
+from troth.checking import History, derived
+from troth.patterns import firsts
 
-from ..api import LIST, PROGRESS, ROUNDS, SESSION, session_of
-from .order import grouped
-from .writes import creations, writes
+from ..api import LIST, PROGRESS, ROUNDS, SESSION, Shown, whole
+from .writes import Write, creations, writes
 
 UNFINISHED = ("absent", "queued", "streaming")
 
 
-@dataclass(eq=False, slots=True)
-class Sight:
-    """One part of one reply."""
-
-    exchange: Exchange
-    data: Json
-    at: str = ""  # its dotted path in the reply, with a dot after it
-    session: str = ""
-    round: str = ""
-
-    def __getitem__(self, field: str) -> Json:
-        return self.data[field]
-
-    def get(self, path: str) -> Json:
-        plain = "." not in path and isinstance(self.data, dict)  # the usual case, and much the quickest
-        return self.data.get(path) if plain else dig(self.data, path)
-
-    def each(self, path: str) -> Iterator["Sight"]:
-        """The items of a list within it."""
-        for index, item in enumerate(self.get(path) or ()):
-            yield Sight(self.exchange, item, f"{self.at}{path}.{index}.", self.session, self.round)
-
-    def equal(self, field: str, expected: Json, *because: Span | None) -> Finding:
-        actual, evidence = self.get(field), self._evidence(because)
-        if actual == expected and type(actual) is type(expected):
-            return Finding(True, evidence)
-        return equal(self.at + field, actual, expected, *evidence)._replace(cause=field)
-
-    def holds(self, field: str, condition: object, expected: str, *because: Span | None) -> Finding:
-        evidence = self._evidence(because)
-        if condition:
-            return Finding(True, evidence)
-        return holds(False, expected, self.get(field), *evidence, field=self.at + field, cause=field)
-
-    def _evidence(self, because: tuple[Span | None, ...]) -> tuple[Span, ...]:
-        return self.exchange, *[each for each in because if each and each is not self.exchange]
-
-
-def whole(exchange: Exchange) -> Sight:
-    return Sight(exchange, exchange.json, session=session_of(exchange))
-
-
 @derived
-def sessions(history: History) -> list[Sight]:
+def sessions(history: History) -> list[Shown]:
     """Whole sessions. A replayed `wait=true` is left out, since it may be a cached reply."""
-    awaited = [
-        Sight(write.exchange, write.exchange.json, session=write.session)
-        for write in writes(history)
-        if write.fresh and write.exchange.ok and write.exchange.get("rounds")
-    ]
-    return [*map(whole, history.ok(SESSION)), *awaited]
+    awaited = [w for w in writes(history).values() if w.fresh and w.exchange.ok and w.get("rounds")]
+    return [*map(whole, history.ok(SESSION)), *(w.but(key=w.session) for w in awaited)]
+
+
+def own_sessions(history: History) -> Iterator[tuple[Shown, Write]]:
+    """Each whole session whose create is in the history, with that create."""
+    return ((each, made) for each in sessions(history) if (made := creations(history).get(each.session)))
 
 
 @derived
-def distinct_sessions(history: History) -> list[Sight]:
+def distinct_sessions(history: History) -> list[Shown]:
     """For what one reply shows by itself, the same bytes need no second look."""
-    return list({each.exchange.body: each for each in reversed(sessions(history))}.values())[::-1]
+    return list(firsts(sessions(history), lambda each: each.exchange.body).values())
 
 
 @derived
-def listed(history: History) -> list[Sight]:
-    items = [item for page in history.ok(LIST) for item in whole(page).each("items")]
-    for item in items:
-        item.session = item["id"]
-    return items
-
-
-@derived
-def summaries(history: History) -> list[Sight]:
+def summaries(history: History) -> list[Shown]:
     """Whole sessions and the list's items, which have their first few fields in common."""
-    return [*sessions(history), *listed(history)]
+    items = (item for page in history.ok(LIST) for item in whole(page).each("items", key="id"))
+    return [*sessions(history), *(item.but(session=item["id"]) for item in items)]
 
 
 @derived
-def polls(history: History) -> list[Sight]:
+def polls(history: History) -> list[Shown]:
     return [whole(each) for each in history.ok(PROGRESS)]
 
 
-def rounds_of(view: Sight) -> list[Sight]:
+def rounds_of(view: Shown) -> list[Shown]:
     """The rounds of a session, of a poll or of the raw list."""
-    bare = isinstance(view.data, list)
-    return [
-        Sight(view.exchange, each, f"{'' if bare else 'rounds.'}{index}.", view.session, each["id"])
-        for index, each in enumerate(view.data if bare else view["rounds"])
-    ]
+    rounds = view.each("" if isinstance(view.data, list) else "rounds", key="id")
+    return [each.but(round=each["id"]) for each in rounds]
+
+
+def models_of(round_: Shown, path: str) -> list[Shown]:
+    return [model.but(key=(round_.round, model["model"])) for model in round_.each(path)]
 
 
 @derived
-def round_lists(history: History) -> list[tuple[Sight, list[Sight]]]:
+def round_lists(history: History) -> list[tuple[Shown, list[Shown]]]:
     """Each reply that shows all of a session's rounds, with them."""
     views = [*sessions(history), *polls(history), *map(whole, history.ok(ROUNDS))]
     return [(view, rounds_of(view)) for view in views]
 
 
 @derived
-def session_rounds(history: History) -> list[Sight]:
+def session_rounds(history: History) -> list[Shown]:
     return [each for view in sessions(history) for each in rounds_of(view)]
 
 
 @derived
-def answers(history: History) -> list[Sight]:
-    return [answer for each in session_rounds(history) for answer in each.each("responses")]
+def answers(history: History) -> list[Shown]:
+    return [answer for each in session_rounds(history) for answer in models_of(each, "responses")]
 
 
 @derived
-def answers_by_model(history: History) -> dict[tuple[str, str], list[Sight]]:
-    """By session and model."""
-    return grouped(answers(history), lambda answer: (answer.session, answer["model"]))
-
-
-@derived
-def polled_rounds(history: History) -> list[Sight]:
+def polled_rounds(history: History) -> list[Shown]:
     return [r for view, rounds in round_lists(history) if view.exchange.operation == PROGRESS for r in rounds]
 
 
 @derived
-def raw_rounds(history: History) -> list[Sight]:
+def raw_rounds(history: History) -> list[Shown]:
     return [r for view, rounds in round_lists(history) if view.exchange.operation == ROUNDS for r in rounds]
 
 
 @derived
-def polled_models(history: History) -> list[Sight]:
-    return [model for each in polled_rounds(history) for model in each.each("models")]
+def polled_models(history: History) -> list[Shown]:
+    return [model for each in polled_rounds(history) for model in models_of(each, "models")]
 
 
 @derived
-def panels(history: History) -> dict[str, Sight]:
-    """By session, a sight of its panel. The rules of the web's own sessions are not documented."""
+def panels(history: History) -> dict[str, Shown]:
+    """By session, an observation of its panel. The rules of the web's own sessions are not documented."""
     ours = {each.session for each in sessions(history) if each["source"] in ("api", "mcp")}
     ours |= creations(history).keys()
-    return {s.session: s for s in reversed(summaries(history)) if s.session in ours and s["mode"] == "remote"}
+    remote = (each for each in summaries(history) if each.session in ours and each["mode"] == "remote")
+    return firsts(remote, lambda each: each.session)
 
 
 @derived
@@ -157,17 +102,17 @@ def retried(history: History) -> set[str]:
     }
 
 
-def outcome(polled: Sight) -> str | None:
+def outcome(polled: Shown) -> str | None:
     """`complete` or `failed`, once a poll shows that its round has ended."""
     statuses = (polled["moderation_status"], polled["execution_status"])
     return next((each for each in statuses if each in ("complete", "failed")), None)
 
 
-def states(polled: Sight) -> set[str]:
+def states(polled: Shown) -> set[str]:
     return {model["state"] for model in polled["models"]}
 
 
-def is_working(round_: Sight) -> bool:
+def is_working(round_: Shown) -> bool:
     """Whether a model was still at work, in a session's round or a polled one."""
     if round_.exchange.operation == PROGRESS:
         return not states(round_).isdisjoint(UNFINISHED)

@@ -1,94 +1,115 @@
-"""Creates and appends: what each committed, and which of them share an idempotency key."""
+"""Creates and appends, and what each of them committed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from troth.checking import Exchange, History, derived
-from troth.spec._wire import media
+from troth.patterns import Census, Count, Idempotency, Series, firsts, series
+from troth.spec import Json, media
 
-from ..api import CREATE, KEY, KEY_LIFE, UUID, WRITES, body_of, code, session_of, trimmed
-from .order import grouped
-
-MARGIN = 60  # seconds on either side of a key's expiry, where both answers are right
-BRIEF = 600  # the age up to which a key of unknown origin is taken to be alive
+from ..api import (
+    APPEND,
+    CREATE,
+    KEY_LIFE,
+    LIST,
+    ROUNDS,
+    UUID,
+    VIEWS,
+    WRITES,
+    Shown,
+    body_of,
+    code,
+    session_of,
+    trimmed,
+    waits,
+)
+from ..contract import contract
+from ..steps import count, finish, plain_body, ready
 
 
 @dataclass(eq=False)
-class Write:
-    exchange: Exchange
-    key: str | None  # as sent, or as the server made it up
-    session: str  # empty for a create that named none
-    round: str | None = None
+class Write(Shown):
+    """The reply to a create or an append. Its session and its round are empty if they are not known."""
+
     fresh: bool = False  # it is surely no replay
 
     @property
+    def sent(self) -> dict[str, Json]:
+        return body_of(self.exchange)
+
+    @property
     def acked(self) -> bool:
-        return self.exchange.ok and self.exchange.get("round_id") is not None
+        return self.exchange.ok and self.get("round_id") is not None
 
     @property
     def reshaped(self) -> bool:
-        return self.acked and self.exchange.get("status") in ("processing_refund", "failed")
-
-    @property
-    def scope(self) -> tuple[str | None, str, str | None]:
-        return self.exchange.caller, self.exchange.operation, self.key
+        return self.acked and self.get("status") in ("processing_refund", "failed")
 
 
-@dataclass
-class Reuse:
-    """A write with the key of one that had been accepted, for the same session if it is an append."""
-
-    first: Write
-    again: Write
-    idle: float  # the least time since the key was last used
-
-    @property
-    def exchange(self) -> Exchange:
-        return self.again.exchange
-
-    @property
-    def age(self) -> float:
-        return self.exchange.ended - self.first.exchange.started
-
-    @property
-    def remembered(self) -> bool:
-        return self.age < (KEY_LIFE - MARGIN if self.first.fresh else BRIEF)
-
-    @property
-    def same(self) -> bool:
-        return same_body(self.first.exchange, self.exchange)
+def round_made(reply: Exchange) -> Json:
+    """`wait=true` answers with a whole session, and does not say which round is the new one."""
+    if reply.get("round_id") or reply.operation == CREATE:
+        return reply.get("round_id") or reply.get("rounds.0.id")
+    prompt = trimmed(body_of(reply).get("prompt"))
+    fitting = [each for each in (reply.get("rounds") or [])[1:] if trimmed(each["prompt"]) == prompt]
+    return fitting[0]["id"] if len(fitting) == 1 else None
 
 
-def same_body(one: Exchange, other: Exchange) -> bool:
-    return one.valid and other.valid and one.sent == other.sent
+def collection_of(write: Exchange) -> tuple[str, str | None]:
+    return ("sessions", write.caller) if write.operation == CREATE else ("rounds", session_of(write))
+
+
+def counts(history: History) -> Iterator[Count]:
+    for view in history.ok(*VIEWS):
+        rounds = view.json if view.operation == ROUNDS else view.json["rounds"]
+        yield Count(view, ("rounds", session_of(view)), len(rounds))
+    for page in history.ok(LIST):
+        yield from (Count(page, ("rounds", item["id"]), item["round_count"]) for item in page.json["items"])
+        if page.caller and page.valid and not page.query.keys() & {"mode", "status"}:
+            yield Count(page, ("sessions", page.caller), page.json["total"])
+    for ack in acks(history):
+        if ack.fresh:
+            # An append is among its session's commits, and a create is not.
+            size = ack["round_index"] + (ack.exchange.operation == CREATE)
+            yield Count(ack.exchange, ("rounds", ack.session), size, closes=False)
+
+
+replays = Idempotency(
+    contract,
+    WRITES,
+    result=round_made,
+    echo="idempotency_key",
+    lasts=KEY_LIFE,
+    busy=lambda refusal: code(refusal) == "session_busy",
+    lingers=waits,
+    census=Census(collection_of, counts, settings=["web_session"]),
+    body=plain_body,
+    path=lambda run, _: {"id": ready(run)},
+    look=lambda run, path: count(run, path.get("id")),
+    finish=finish,
+    proves="error-envelope retryable-fits-cause",
+)
 
 
 @derived
-def writes(history: History) -> list[Write]:
-    found = [_read(each) for each in history.sent(*WRITES)]
-    for write in found:
-        write.fresh = KEY not in write.exchange.request.headers
-    # A refusal uses up no key. Any other use may be the one that a write replays.
-    uses = grouped((w for w in found if w.key and not w.exchange.refused), lambda write: write.scope)
-    for write in found if history.complete else ():
-        rivals = (other for other in uses[write.scope] if other is not write)
-        write.fresh |= (rival := next(rivals, None)) is None or write.exchange.before(rival.exchange)
-    for write in found:
-        if write.exchange.ok and not write.acked:
-            write.round = _awaited_round(write)
+def writes(history: History) -> dict[Exchange, Write]:
+    found = {}
+    for reply, attempt in replays.attempts(history).items():
+        session = session_of(reply) or (reply.ok and (reply.get("session_id") or reply.get("id"))) or ""
+        made = attempt.result or ""
+        found[reply] = Write(reply, reply.json, key=made, session=session, round=made, fresh=attempt.fresh)
     return found
 
 
 @derived
 def acks(history: History) -> list[Write]:
-    return [write for write in writes(history) if write.acked]
+    return [write for write in writes(history).values() if write.acked]
 
 
 @derived
 def answered(history: History) -> list[Write]:
     """The writes whose reply is about the request itself."""
-    decided = set(history.decided(*WRITES))
-    return [write for write in writes(history) if write.exchange in decided]
+    return [writes(history)[exchange] for exchange in history.decided(*WRITES)]
 
 
 @derived
@@ -108,7 +129,7 @@ def judged_on_body(history: History) -> list[Exchange]:
 @derived
 def origins(history: History) -> dict[str, Write]:
     """By round, the first write that is known to have asked for it."""
-    return {w.round: w for w in reversed(writes(history)) if w.round and w.exchange.valid}
+    return firsts((w for w in writes(history).values() if w.round and w.exchange.valid), lambda w: w.round)
 
 
 @derived
@@ -118,44 +139,6 @@ def creations(history: History) -> dict[str, Write]:
 
 
 @derived
-def by_key(history: History) -> list[list[Write]]:
-    keyed = (write for write in writes(history) if write.key and write.exchange.caller)
-    groups = grouped(keyed, lambda write: (write.scope, session_of(write.exchange)))
-    return [group for group in groups.values() if len(group) > 1]
-
-
-@derived
-def reuses(history: History) -> list[Reuse]:
-    decided = set(answered(history))
-    return [reuse for group in by_key(history) for reuse in _reuses(group) if reuse.again in decided]
-
-
-def _reuses(group: list[Write]) -> Iterator[Reuse]:
-    first, used = None, 0.0
-    for write in group:
-        if first and first.exchange.before(write.exchange):
-            yield (reuse := Reuse(first, write, write.exchange.started - used))
-            if write.round and write.round != first.round and not reuse.remembered:
-                first = write
-        elif write.round and not first:
-            first = write
-        used = max(used, write.exchange.ended)
-
-
-def _read(exchange: Exchange) -> Write:
-    write = Write(exchange, exchange.request.headers.get(KEY), session_of(exchange))
-    if exchange.ok:
-        write.key = write.key or exchange.get("idempotency_key")
-        write.session = write.session or exchange.get("session_id") or exchange.get("id") or ""
-        write.round = exchange.get("round_id")
-    return write
-
-
-def _awaited_round(write: Write) -> str | None:
-    """`wait=true` answers with a whole session, and does not say which round is the new one."""
-    rounds, prompt = write.exchange.get("rounds") or [], trimmed(body_of(write.exchange).get("prompt"))
-    if write.exchange.operation == CREATE:
-        fitting = rounds[:1]
-    else:
-        fitting = [each for each in rounds[1:] if trimmed(each["prompt"]) == prompt]
-    return fitting[0]["id"] if len(fitting) == 1 else None
+def appending(history: History) -> dict[str, Series[Exchange]]:
+    """By session, when an append was under way. A read at such a time may catch it half done."""
+    return series(history.sent(APPEND), session_of)

@@ -3,28 +3,28 @@
 import json
 from collections.abc import Iterator
 
-from troth.checking import Exchange, Finding, History, expect, holds
+from troth.checking import Exchange, Finding, History, expect
+from troth.patterns import PRESENT, Errors, Tenancy
 
-from ..api import DEBATE, ERRORS, EXPORTS, TEAM
+from ..api import DEBATE, ERRORS, EXPORTS, TEAM, WORK_ROUTES
 from ..contract import contract
-from ..steps import CONVERSATION_ROUTES, NOTHING
-from ..views.debates import debates
 from ..views.roster import issues
 
-WORK_ROUTES = ("getJob", *CONVERSATION_ROUTES)
+
+def is_stranger(history: History, start: Exchange, exchange: Exchange) -> bool:
+    """A member may be the user behind the other key, but is never an account that the run has opened."""
+    if exchange.caller in issues(history):
+        return bool(history.staged(start.account, "account"))
+    return bool(start.account and exchange.account and start.account != exchange.account)
 
 
-@contract.promise("error-is-detail", cites=ERRORS)
-def error_is_detail(history: History) -> Iterator[Finding]:
-    """The body of an error is a JSON object that has a `detail`."""
-    for exchange in history.of():
-        demanded = exchange.operation and exchange.operation not in contract.optional
-        # A gateway's 502 is not the API speaking.
-        if demanded and (exchange.refused or exchange.status == 500) and exchange.body is not None:
-            shown = exchange.body[:200].decode(errors="replace") or "no body"
-            yield holds(
-                exchange.get("detail") is not None, "JSON with detail", shown, exchange, field="detail"
-            )
+errors = Errors(contract, only=lambda _, error: (error.status or 0) <= 500)
+errors.have("error-is-detail", {"detail": PRESENT}, cites=ERRORS)
+
+IDS = {"job_id": "job_id", "conversation_id": "conversation_id"}
+owners = Tenancy(contract, "debate", create="startDebate", read="getJob", key=IDS, routes=WORK_ROUTES)
+owners.hidden_from_others("foreign-work-hidden", is_stranger=is_stranger, cites=[ERRORS, EXPORTS])
+owners.missing_not_found("missing-work-is-404", cites=ERRORS)
 
 
 @contract.promise("bad-input-is-422", cites=[ERRORS, DEBATE])
@@ -33,24 +33,6 @@ def bad_input_is_422(history: History) -> Iterator[Finding]:
     for exchange in history.decided("autoConfig", "startDebate"):
         if exchange.status != 403 and (flaw := _flaw(exchange)):
             yield expect(exchange, 422)._replace(cause=f"{flaw} in {exchange.operation}")
-
-
-@contract.promise("foreign-work-hidden", cites=[ERRORS, EXPORTS])
-def foreign_work_hidden(history: History) -> Iterator[Finding]:
-    """To another account, a job or a conversation is a 404 on every route that names it."""
-    for exchange in history.decided(*WORK_ROUTES):
-        debate = debates(history).named_by(exchange)
-        if debate and exchange.account and debate.start.account not in (None, exchange.account):
-            yield expect(exchange, 404, because=debate.start)._replace(cause=exchange.operation)
-
-
-@contract.promise("missing-work-is-404", cites=ERRORS)
-def missing_work_is_404(history: History) -> Iterator[Finding]:
-    """A job or a conversation that never existed is a 404."""
-    for exchange in history.decided(*WORK_ROUTES):
-        # A server whose ids have another form may call this one invalid.
-        if NOTHING in exchange.path.values() and exchange.credential == "offered" and exchange.status != 422:
-            yield expect(exchange, 404)._replace(cause=exchange.operation)
 
 
 @contract.promise("key-cannot-mint-own-keys", cites=[TEAM, ERRORS])

@@ -4,12 +4,12 @@ import html
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from troth.checking import Exchange, Finding, History, dig, expect, holds
-from troth.spec._wire import media
+from troth.checking import Exchange, Finding, History, expect, get_path, holds
+from troth.patterns import SUCCESS, Series, changes
+from troth.spec import media
 
 from ..api import EXPORTS, SHARING
 from ..contract import contract
-from ..order import Spans, changes
 from ..views.debates import Debate, debates
 
 TELLING = 20  # characters of a debate's own text, which no page would hold by chance
@@ -42,22 +42,22 @@ def exports_are_real(history: History) -> Iterator[Finding]:
 
 
 def _follow(debate: Debate, toggles: list[Exchange], visits: list[Exchange]) -> Iterator[Finding]:
-    done = Spans(each for each in toggles if each.ok)
+    done = Series(each for each in toggles if each.ok)
     sharing = changes(each for each in toggles if each.operation == "shareConversation")
     unsharing = changes(each for each in toggles if each.operation != "shareConversation")
     for visit in visits:
-        last = done.last_before(visit)
+        last = done.before(visit)
         if not last or visit.body is None or not (visit.ok or visit.status in (401, 403, 404, 410)):
             continue
-        if last.operation == "unshareConversation" and not sharing.touch(last, visit):
+        if last.operation == "unshareConversation" and not sharing.touching(last, visit):
             # The status says little: a web app may answer any link with the same empty shell.
             yield holds(not _shows(visit, debate), "a link that is off", "it shows the debate", visit, last)
         elif (
             _link(last) == _place(visit.url)
             and debate.completed_before(visit)
-            and not unsharing.touch(last, visit)
+            and not unsharing.touching(last, visit)
         ):
-            yield expect(visit, range(200, 300), because=last)
+            yield expect(visit, SUCCESS, because=last)
 
 
 def _link(share: Exchange) -> str:
@@ -79,7 +79,7 @@ def _shows(visit: Exchange, debate: Debate) -> bool:
         debate.end and debate.end.get(f"stage3.{name}")
         for name in ("executive_summary", "final_recommendation")
     ]
-    texts = [dig(debate.start.sent, "content"), *verdict]
+    texts = [get_path(debate.start.sent, "content"), *verdict]
     return any(isinstance(text, str) and len(text) >= TELLING and text in page for text in texts)
 
 

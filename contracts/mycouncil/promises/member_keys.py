@@ -1,18 +1,16 @@
 """The keys that an owner issues for a member."""
 
-import re
 from collections.abc import Iterator
 
 from troth.checking import Finding, History, equal, expect, holds
-from troth.history.aliases import PREFIX
+from troth.patterns import SUCCESS, Keys, breach
 
-from ..api import ERRORS, INTRODUCTION, TEAM
+from ..api import ERRORS, INTRODUCTION, MEMBER_ROUTES, TEAM, WORK_ROUTES
 from ..contract import contract
-from ..steps import name_sent
+from ..steps import name_sent, plain_body
 from ..views.roster import entries, issues, key_lists, keys_in, member_of, steady_keys
 
-MOST_KEYS = 5
-_ALIAS = re.compile(PREFIX.encode() + rb"[a-z0-9_]+")
+MAX_KEYS = 5
 
 
 @contract.promise("raw-key-shown-once", cites=[TEAM, INTRODUCTION])
@@ -22,51 +20,50 @@ def raw_key_shown_once(history: History) -> Iterator[Finding]:
     for exchange in history.of():
         issue = issued.get(exchange.caller)
         answered = exchange.ok or (exchange.status == 401 and not exchange.faults)
-        if (
-            issue
-            and answered
-            and exchange.operation == "getBalance"
-            and issue.surely_active(history, exchange)
-        ):
-            yield expect(exchange, range(200, 300), because=issue.exchange)
+        reads_balance = answered and exchange.operation == "getBalance"
+        if issue and reads_balance and issue.surely_active(history, exchange):
+            yield expect(exchange, SUCCESS, because=issue.exchange)
         if exchange.operation == "createMemberKey" or not exchange.body:
             continue
-        for alias in _ALIAS.findall(exchange.body) if issued else ():
-            if shown := issued.get(alias.decode()):
-                yield holds(False, "no sign of the key", "the key itself", exchange, shown.exchange)
+        for key, shown in issued.items():
+            if key and key.encode() in exchange.body:
+                yield breach("no sign of the key", "the key itself", exchange, shown.exchange)
     for listing in history.ok("listMemberKeys"):
-        if keys := entries(listing.json):
-            yield holds(not any(key.get("raw_key") for key in keys), "no raw_key", "a raw_key", listing)
+        if listed := entries(listing.json):
+            yield holds(not any(key.get("raw_key") for key in listed), "no raw_key", "a raw_key", listing)
 
 
 @contract.promise("issued-key-is-listed", cites=TEAM)
 def issued_key_is_listed(history: History) -> Iterator[Finding]:
     """A new key is in the member's list straight away, and `api_keys_count` is that list's length."""
     for issue in issues(history).values():
-        listing = key_lists(history)[issue.member].first_after(issue.exchange)
+        listing = key_lists(history)[issue.member].after(issue.exchange)
         if listing and issue.surely_active(history, listing):
             listed = sorted(keys_in(listing) or ())
-            yield holds(
-                issue.id in listed, f"{issue.id} in the list", listed, listing, issue.exchange, cause="absent"
-            )
-    for card in history.ok("getMember") if history.exclusive else ():
+            yield holds(issue.id in listed, "the new key in the list", listed, listing, issue.exchange)
+    if not history.exclusive:
+        return
+    for card in history.ok("getMember"):
         if card.get("usage") and (listing := steady_keys(history, card, member_of(card))):
             yield expect(card, because=listing, usage__api_keys_count=len(keys_in(listing) or ()))
 
 
 @contract.promise("revoked-key-is-dead", cites=[TEAM, ERRORS])
-def revoked_key_is_dead(history: History) -> Iterator[Finding]:
-    """A key that was revoked gets 401, and is gone from the member's list."""
-    for exchange in history.of():
-        issue = issues(history).get(exchange.caller)
-        demanded = exchange.operation and exchange.operation not in contract.optional and not exchange.faults
-        revocation = issue.revoked_before(exchange) if issue and demanded else None
-        if revocation and (exchange.ok or exchange.status in (401, 403)):
-            yield expect(exchange, 401, because=revocation)
+def revoked_key_is_unlisted(history: History) -> Iterator[Finding]:
+    """A key that was revoked gets 401 from every route, and is gone from the member's list."""
     for revocation in history.of("revokeMemberKey"):
-        if revocation.ok and (listing := key_lists(history)[member_of(revocation)].first_after(revocation)):
+        if revocation.ok and (listing := key_lists(history)[member_of(revocation)].after(revocation)):
             gone = revocation.path["key_id"] not in (keys_in(listing) or ())
             yield holds(gone, "a list without the revoked key", "it is listed", listing, revocation)
+
+
+keys = Keys(
+    contract,
+    operations=["getBalance", "autoConfig", "startDebate", *WORK_ROUTES, *MEMBER_ROUTES],
+    revocations=lambda history: {key: issue.revoked for key, issue in issues(history).items()},
+    body=plain_body,
+)
+keys.revoked_refused("revoked-key-is-dead")
 
 
 @contract.promise("five-active-keys", cites=[INTRODUCTION, TEAM])
@@ -78,20 +75,19 @@ def five_active_keys(history: History) -> Iterator[Finding]:
     full = {}
     for refusal in history.decided("createMemberKey"):
         name, member = name_sent(refusal), member_of(refusal)
-        innocent = (
-            refusal.valid and name.replace("-", "").isalnum() and name.isascii() and len(names[name]) == 1
-        )
+        plain = name.replace("-", "").isalnum() and name.isascii()
+        innocent = refusal.valid and plain and len(names[name]) == 1
         if not (refusal.refused and innocent and (refusal.caller, member) in owners):
             continue
         if not (listing := steady_keys(history, refusal, member)):
             continue
         active = len(keys_in(listing) or ())
-        telling = refusal.status not in (404, 422) and (history.exclusive or active > MOST_KEYS)
-        if active == MOST_KEYS or telling:
-            yield equal("the active keys at a refusal", active, MOST_KEYS, refusal, listing)
-        if active == MOST_KEYS:
+        telling = refusal.status not in (404, 422) and (history.exclusive or active > MAX_KEYS)
+        if active == MAX_KEYS or telling:
+            yield equal("the active keys at a refusal", active, MAX_KEYS, refusal, listing)
+        if active == MAX_KEYS:
             full[member] = refusal
     for listing in history.ok("listMemberKeys"):
         if (capped := full.get(member_of(listing))) and capped.before(listing):
             count = len(entries(listing.json))
-            yield holds(count <= MOST_KEYS, f"{MOST_KEYS} keys at most", count, listing, capped)
+            yield holds(count <= MAX_KEYS, f"{MAX_KEYS} keys at most", count, listing, capped)

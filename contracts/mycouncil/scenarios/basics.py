@@ -3,14 +3,15 @@
 from troth.checking import Run
 from troth.spec import Upload
 
+from ..api import SETTLING
 from ..contract import contract
 from ..documents import documents
-from ..ledger import SETTLING
+from ..promises.access import owners
 from ..steps import (
-    CONVERSATION_ROUTES,
+    ANY_JOB,
     COUNT,
-    NOTHING,
     QUESTION,
+    READS,
     SHARE,
     SPEND,
     Started,
@@ -19,20 +20,23 @@ from ..steps import (
     council_config,
     debate,
     finish,
+    plain_body,
     plan,
-    poll,
     settle,
     start,
     started,
     touch,
 )
 
-ANY_JOB = "job-* stages-move-forward ocr-only-with-files progress-in-range complete-has-* cost-only-*"
 MANY_SIDED = (
     "Weigh the data, security, legal, budget, hiring, marketing, product, design, research "
     "and strategy sides of taking our shop abroad"
 )
-READS = ("getJob", "exportPdf", "exportTxt")
+
+
+def read_work(run: Run, work: Started) -> None:
+    for route in READS if work.status == "complete" else READS[:1]:
+        touch(run, route, work)
 
 
 def send_bad_forms(run: Run) -> None:
@@ -41,36 +45,22 @@ def send_bad_forms(run: Run) -> None:
     run.call("autoConfig", {})
 
 
-@contract.scenario(proves="missing-work-is-404 error-is-detail")
-def read_what_is_not_there(run: Run) -> None:
-    for route in READS:
-        touch(run, route, Started("key", NOTHING, NOTHING))
-    run.call("getBalance", key=None)
-
-
 @contract.scenario(proves="key-cannot-mint-own-keys error-is-detail", needs="write")
 def ask_for_a_key_of_ones_own(run: Run) -> None:
-    run.call("createOwnKey", {"name": f"troth-{run.uuid()[:8]}"})
+    run.call("createOwnKey", plain_body(run, "createOwnKey"))
     balance(run)
 
 
-@contract.scenario(proves=f"{ANY_JOB} auto-config-only-* exports-are-real foreign-work-hidden", needs=SPEND)
-def follow_a_debate(run: Run) -> None:
-    work = finish(run, start(run))
-    for key in ("key", "other") if run.can("key:other") else ("key",):
-        for route in READS if work.status == "complete" else READS[:1]:
-            touch(run, route, work, key)
-    run.sleep(1)
-    poll(run, work)
-    run.need("key:other")
-
-
-@contract.scenario(proves=f"{ANY_JOB} config-passes-through standard-is-free auto-config-only-*", needs=SPEND)
+@contract.scenario(
+    proves=f"{ANY_JOB} ocr-* config-passes-* standard-* auto-config-* exports-* foreign-*", needs=SPEND
+)
 def plan_and_debate_with_files(run: Run) -> None:
     config = plan(run).get("config")
-    first = run.send(debate(run, config, list(documents())))
-    # Was it the files or the config?
-    poll(run, finish(run, started(first) if first.ok else start(run, config)))
+    sent = run.send(debate(run, config, list(documents())))
+    if not sent.ok:
+        sent = run.send(debate(run, config))  # to show whether it was the files or the config
+    read_work(run, finish(run, started(sent)))
+    owners.intrude(run, sent)
 
 
 @contract.scenario(proves="bad-input-is-422 error-is-detail", needs=SPEND)
@@ -99,12 +89,9 @@ def ask_for_the_other_mode(run: Run) -> None:
     balance(run)
 
 
-@contract.scenario(proves="share-toggles foreign-work-hidden", needs=SHARE)
+@contract.scenario(proves="share-toggles", needs=SHARE)
 def share_and_unshare(run: Run) -> None:
     work = finish(run, start(run))
-    strangers = CONVERSATION_ROUTES[2:] if run.can("key:other") else ()
-    for route in strangers:
-        touch(run, route, work, "other")
     link = run.must("shareConversation", conversation_id=work.conversation).get("share_url")
     try:
         run.fetch(link)
@@ -117,7 +104,7 @@ def share_and_unshare(run: Run) -> None:
 @contract.scenario(proves="refusals-and-reads-are-free", needs="exclusive")
 def read_and_be_refused_for_free(run: Run) -> None:
     balance(run)
-    read_what_is_not_there(run)
+    read_work(run, Started("key", run.uuid(), run.uuid(), "complete"))
     run.call("listMembers")
     balance(run)
     if run.can(SPEND):
@@ -138,8 +125,7 @@ def count_a_councils_rounds(run: Run) -> None:
     finish(run, work, every=0.5)
     run.sleep(SETTLING + 0.1)
     balance(run)
-    for route in READS if work.status == "complete" else READS[:1]:
-        touch(run, route, work)
+    read_work(run, work)
     balance(run)
 
 

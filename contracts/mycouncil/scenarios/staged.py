@@ -1,14 +1,13 @@
 """Journeys through states that must be staged, or that only a throwaway deployment should be put in."""
 
-from contextlib import suppress
-
-from troth.checking import Run, Unmet
+from troth.checking import Run
 
 from ..contract import contract
-from ..jobs import SURELY_OVER
 from ..steps import (
     COUNT,
+    MODE,
     QUESTION,
+    ROUNDS,
     SPEND,
     adversarial,
     balance,
@@ -16,37 +15,17 @@ from ..steps import (
     debate,
     finish,
     plan,
-    poll,
     settle,
     start,
 )
 from .basics import ask_for_the_other_mode
 
-ROUNDS, MODE = "setting:questions_remaining", "setting:autoconfig_mode"
 FEW_ROUNDS = 12  # an account with no more can be emptied by debating
 
 
 @contract.scenario(proves="free-tier", needs="accounts keys")
 def sign_up(run: Run) -> None:
     balance(run, run.add_account()[1])
-
-
-@contract.scenario(
-    proves="error-only-when-failed job-ends-and-stays cost-only-*", needs=f"{SPEND} fault:job-fails"
-)
-def see_a_job_fail(run: Run) -> None:
-    work = finish(run, start(run, fault="job-fails"))
-    run.sleep(1)
-    poll(run, work)
-
-
-@contract.scenario(proves="job-ends-and-stays", needs=f"{SPEND} clock")
-def come_back_the_next_day(run: Run) -> None:
-    work = start(run)
-    with suppress(Unmet):
-        finish(run, work, every=1)
-    run.advance(SURELY_OVER + 60)
-    poll(run, work)
 
 
 @contract.scenario(

@@ -1,12 +1,16 @@
 """Journeys of an owner and a member. The member acts through a key that the run issues, and revokes."""
 
-from troth.checking import Run, Unmet
+from troth.checking import Run, Skip
+from troth.patterns import try_every_way
 
+from ..api import MEMBER_ROUTES
 from ..contract import contract
-from ..promises.member_keys import MOST_KEYS
+from ..promises.access import owners
+from ..promises.member_keys import MAX_KEYS, keys
 from ..steps import (
     COUNT,
     KEYS,
+    SPEND,
     MemberKey,
     Team,
     about,
@@ -15,10 +19,13 @@ from ..steps import (
     council_config,
     debate,
     find_team,
+    finish,
     issue,
     new_key,
+    plain_body,
     revoke,
     settle,
+    started,
 )
 from ..views.roster import entries
 
@@ -29,15 +36,6 @@ def inspect(run: Run, team: Team) -> None:
     for route in ("listMemberKeys", "getMember", "listMemberKeys"):
         about(run, route, team)
     run.call("listMembers", key=team.owner)
-
-
-def overreach(run: Run, issued: MemberKey) -> None:
-    member = Team(issued.key, issued.team.member)
-    run.call("listMembers", key=issued.key)
-    about(run, "getMember", member)
-    about(run, "listMemberKeys", member)
-    run.send(new_key(run, member))
-    revoke(run, issued, issued.key)
 
 
 @contract.scenario(
@@ -56,10 +54,10 @@ def issue_and_revoke_a_key(run: Run) -> None:
     issued = issue(run, team := find_team(run))
     inspect(run, team)
     run.call("getBalance", key=issued.key)
-    run.call("createOwnKey", {"name": f"troth-{run.uuid()[:8]}"}, key=issued.key)
-    overreach(run, issued)
+    run.call("createOwnKey", plain_body(run, "createOwnKey"), key=issued.key)
+    try_every_way(run, MEMBER_ROUTES, issued.key, path=issued.path, body=plain_body)
     revoke(run, issued)
-    run.call("getBalance", key=issued.key)
+    keys.try_everything(run, issued.key, issued.path)
     inspect(run, team)
 
 
@@ -73,17 +71,17 @@ def issue_keys_up_to_the_cap(run: Run) -> None:
     def has_room() -> bool:
         try:
             issued.append(issue(run, team))
-        except Unmet:
+        except Skip:
             return False
         finally:
             count()
         return True
 
     # One past the sixth, to tell a cap that is off by one from no cap.
-    if all(has_room() for _ in range(max(MOST_KEYS + 2 - count(), 1))):
-        raise Unmet("a server that caps a member's keys, which the page does not demand")
+    if all(has_room() for _ in range(max(MAX_KEYS + 2 - count(), 1))):
+        raise Skip("a server that caps a member's keys, which the page does not demand")
     if not issued:
-        raise Unmet("a member with room for one more key")
+        raise Skip("a member with room for one more key")
     revoke(run, issued.pop())
     count()
     if has_room():
@@ -105,3 +103,18 @@ def debate_as_a_member(run: Run) -> None:
         about(run, "getMember", team)
     balance(run, member)
     inspect(run, team)
+
+
+@contract.scenario(proves="raw-key-* issued-key-*", needs=KEYS, alone=True)
+def issue_two_keys_of_one_name(run: Run) -> None:
+    call = new_key(run, team := find_team(run))
+    for issued in [issue(run, team, call), issue(run, team, call)]:
+        run.call("getBalance", key=issued.key)
+    inspect(run, team)
+
+
+@contract.scenario(proves="foreign-work-hidden", needs=f"{SPEND} {KEYS} accounts keys")
+def pry_with_a_members_key(run: Run) -> None:
+    sent = run.send(debate(run, key=run.add_account()[1]))
+    finish(run, started(sent))
+    owners.intrude(run, sent, issue(run, find_team(run)).key)

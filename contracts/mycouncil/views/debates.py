@@ -4,15 +4,15 @@ import json
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from troth._json import Json, decode_or_none
-from troth.checking import Exchange, History, derived, dig
-from troth.spec import Upload
-from troth.spec._wire import media
+from troth.checking import Exchange, History, derived, get_path
+from troth.patterns import Series, firsts, grouped
+from troth.spec import Json, Upload, decode_json_or_none, media
 
 from ..documents import documents
 
 COUNCIL, ADVERSARIAL = 1, 2
 ENDINGS = ("complete", "failed")
+PRICES = {"standard": 0, "advanced": 1}  # of a plan, by mode
 LONGEST_PLAIN = 2000  # characters. The page sets no limit, and a server may.
 
 
@@ -28,8 +28,7 @@ class Debate:
     @cached_property
     def end(self) -> Exchange | None:
         """The first poll that saw it over."""
-        over = (each for each in self.polls if each.get("status") in ENDINGS)
-        return min(over, key=lambda each: each.ended, default=None)
+        return Series(each for each in self.polls if each.get("status") in ENDINGS).earliest()
 
     @property
     def complete(self) -> bool:
@@ -50,16 +49,10 @@ class Debates:
 
 
 @derived
-def polls(history: History) -> dict[str, list[Exchange]]:
-    """Those that showed a status, by job, whether or not its start was seen."""
-    readable = [each for each in history.ok("getJob") if isinstance(each.get("status"), str)]
-    return history.group(lambda each: each.path.get("job_id"), readable)
-
-
-@derived
 def debates(history: History) -> Debates:
     started = [each for each in history.ok("startDebate") if each.get("job_id")]
-    found = [Debate(each, polls(history).get(str(each.get("job_id")), [])) for each in started]
+    polls = grouped(history.ok("getJob"), lambda poll: poll.path.get("job_id"))
+    found = [Debate(each, polls[str(each.get("job_id"))]) for each in started]
     return Debates(
         {str(each.start.get("job_id")): each for each in found},
         {str(each.start.get("conversation_id")): each for each in found},
@@ -72,12 +65,12 @@ def plans(history: History) -> list[Exchange]:
 
 
 def config_sent(exchange: Exchange) -> Json:
-    text = dig(exchange.sent, "config")
-    return decode_or_none(text) if isinstance(text, str) else text
+    text = get_path(exchange.sent, "config")
+    return decode_json_or_none(text) if isinstance(text, str) else text
 
 
 def rounds_allowed(config: Json) -> int | None:
-    rounds = dig(config, "adf_settings.max_rounds")
+    rounds = get_path(config, "adf_settings.max_rounds")
     return rounds if isinstance(rounds, int) else None
 
 
@@ -88,7 +81,7 @@ def plan_behind(history: History, exchange: Exchange) -> Exchange | None:
 
 
 def files_sent(exchange: Exchange) -> list[Json]:
-    files = dig(exchange.sent, "files") or []
+    files = get_path(exchange.sent, "files") or []
     return files if isinstance(files, list) else [files]
 
 
@@ -110,5 +103,5 @@ def is_plain(history: History, exchange: Exchange) -> bool:
 
 @derived
 def _plans_by_config(history: History) -> dict[tuple[str | None, str], Exchange]:
-    made = [each for each in reversed(plans(history)) if isinstance(each.get("config"), dict)]
-    return {(each.caller, json.dumps(each.get("config"), sort_keys=True)): each for each in made}
+    made = (each for each in plans(history) if isinstance(each.get("config"), dict))
+    return firsts(made, lambda each: (each.caller, json.dumps(each.get("config"), sort_keys=True)))

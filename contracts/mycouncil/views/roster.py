@@ -1,15 +1,13 @@
 """Members and their keys. The page names no id field and no list wrapper, so any usual one will do."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
-from troth._json import Json
-from troth.checking import Exchange, History, derived, dig
+from troth.checking import Exchange, History, derived, get_path
 from troth.history import Span
+from troth.patterns import Series, changes, series
+from troth.spec import Json
 
-from ..order import Spans, changes
-
-KEY_CHANGES = ("createMemberKey", "revokeMemberKey")
+from ..api import KEY_CHANGES
 
 
 @dataclass(eq=False)
@@ -25,13 +23,14 @@ class Issue:
         untouched = all(each.refused or exchange.before(each) for each in self.revocations)
         return history.complete and self.id is not None and self.exchange.before(exchange) and untouched
 
-    def revoked_before(self, exchange: Exchange) -> Exchange | None:
-        return next((each for each in self.revocations if each.ok and each.before(exchange)), None)
+    @property
+    def revoked(self) -> Exchange | None:
+        return Series(each for each in self.revocations if each.ok).earliest()
 
 
 def id_of(entry: Json, kind: str) -> str | None:
     paths = (f"{kind}_id", "id", f"{kind}.id", f"api_{kind}.id", "user_id" if kind == "member" else "id")
-    return next((str(found) for path in paths if (found := dig(entry, path)) is not None), None)
+    return next((str(found) for path in paths if (found := get_path(entry, path)) is not None), None)
 
 
 def entries(body: Json) -> list[Json]:
@@ -73,14 +72,12 @@ def issues(history: History) -> dict[str | None, Issue]:
 
 
 @derived
-def key_lists(history: History) -> dict[str, Spans[Exchange]]:
-    readable = [each for each in history.ok("listMemberKeys") if keys_in(each) is not None]
-    by_member = {member: Spans(own) for member, own in history.group(member_of, readable).items()}
-    return defaultdict(lambda: Spans(()), by_member)
+def key_lists(history: History) -> dict[str, Series[Exchange]]:
+    return series((each for each in history.ok("listMemberKeys") if keys_in(each) is not None), member_of)
 
 
 @derived
-def key_changes(history: History) -> Spans[Span]:
+def key_changes(history: History) -> Series[Span]:
     return changes(history.sent(*KEY_CHANGES))
 
 
@@ -90,5 +87,5 @@ def steady_keys(history: History, exchange: Exchange, member: str) -> Exchange |
     Unless the history is exclusive, another client's key may have come and gone between them.
     """
     lists = key_lists(history)[member].around(exchange)
-    steady = lists and history.complete and not key_changes(history).touch(*lists)
+    steady = lists and history.complete and not key_changes(history).touching(*lists)
     return lists[0] if lists and steady and keys_in(lists[0]) == keys_in(lists[1]) else None

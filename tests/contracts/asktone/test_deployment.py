@@ -26,7 +26,7 @@ def ids_that_are(result, run):
 def test_the_default_budget_covers_all_that_needs_no_staging(tone):
     run = checked(tone, **tone.values)
 
-    assert run.record.circumstances.spent <= Settings().budget
+    assert run.record.metadata.spent <= Settings().budget
     assert len(ids_that_are("held", run)) == 25
     assert ids_that_are("broken", run) | ids_that_are("error", run) == set()
 

@@ -7,7 +7,7 @@ import pytest
 
 from troth._gate.settings import Settings
 from troth._registry import find_api
-from troth.checking.judging import promises_of, tally
+from troth._runner.judging import promises_of, tally
 from troth.checking.runner import check
 from troth.history import History
 from troth.history._har import write_har
@@ -81,10 +81,11 @@ def test_no_secret_is_recorded(record):
     assert b"signature=" not in write_har([record])
 
 
-def test_without_a_websocket_route_the_live_promises_are_not_exercised(troth):
+def test_without_the_chosen_transport_the_live_promises_are_not_exercised(troth):
     world = troth("cosmo", frozen=False)
     world.stage(websocket_available=False)
-    settings = Settings(url=world.url, keys=world.keys, allow=["write", "spend", "delete"], search=False)
+    allow, values = ["write", "spend", "delete"], {"transport": "websocket"}
+    settings = Settings(url=world.url, keys=world.keys, allow=allow, values=values, search=False)
 
     verdicts = {each.promise.id: each for each in check(API, settings).verdicts}
 

@@ -2,9 +2,10 @@
 
 import pytest
 
+from support.seeding import Defect
 from troth._gate.settings import Settings
 from troth._registry import find_api
-from troth.checking.judging import promises_of, tally
+from troth._runner.judging import promises_of, tally
 from troth.checking.runner import check
 from troth.history import History
 from troth.history._record import Step, Task
@@ -73,3 +74,13 @@ def test_a_key_may_come_and_go_between_two_lists_unless_the_account_is_ours_alon
     broken = {each.id for each in promises_of(api) if tally(each, history).breaches}
 
     assert broken == ({"issued-key-is-listed", "member-card-matches-list"} if exclusive else set())
+
+
+def test_a_job_with_no_files_may_begin_by_looking_for_some():
+    def reading_first(stages):
+        return lambda session_type, result, has_files: stages(session_type, result, True)
+
+    with Defect("mycouncil", "", "", patches={"job.stages": reading_first}).seeded() as api:
+        run = check(api, Settings(only=["ocr-only-with-files", "stages-move-forward"], search=False))
+
+    assert {each.result for each in run.verdicts} == {"held"}

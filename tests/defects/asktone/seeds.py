@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from support.seeding import Defects
-from troth._json import decode_or_none, encode
+from troth._json import decode_json_or_none, encode_json
 from troth.spec._wire.requests import read_request
 
 defects = Defects("asktone")
@@ -12,9 +12,9 @@ def misreading(promise):
 
     def register(defect):
         async def misread(call, proceed):
-            if isinstance(body := decode_or_none(call.request.body), dict):
+            if isinstance(body := decode_json_or_none(call.request.body), dict):
                 defect(body)
-                request = replace(call.request, body=encode(body))
+                request = replace(call.request, body=encode_json(body))
                 call.inputs = read_request(call.world.spec, call.operation, request, {})
             return await proceed(call)
 
@@ -42,5 +42,5 @@ def outcome(promise):
 
 
 def asked(call):
-    body = decode_or_none(call.request.body)
+    body = decode_json_or_none(call.request.body)
     return body if isinstance(body, dict) else {}

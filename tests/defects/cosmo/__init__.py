@@ -1,4 +1,4 @@
-from . import access, live, reading, searched, starting  # noqa: F401
+from . import access, corners, live, reading, searched, starting  # noqa: F401
 from .seeds import defects
 
 __all__ = ["defects"]

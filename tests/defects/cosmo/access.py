@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from troth._json import decode_or_none
+from troth._json import decode_json_or_none
 from troth.serving import Reply
 from troth.serving._replies import Sending
 
@@ -99,7 +99,7 @@ def the_violations_are_left_out(body, call):
 @defects.rewrite("validation-echoes-nothing", status=422)
 def the_input_is_attached(body, call):
     for error in body["error"].get("errors", ()):
-        error["input"] = decode_or_none(call.request.body)
+        error["input"] = decode_json_or_none(call.request.body)
 
 
 @misreading("unknown-fields-refused", *STARTS)

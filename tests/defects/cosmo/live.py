@@ -3,7 +3,8 @@
 import base64
 from dataclasses import replace
 
-from troth._json import decode_or_none
+from troth._json import decode_json_or_none
+from troth.mocks.cosmo.audio import tone
 
 from .seeds import (
     STARTS,
@@ -21,7 +22,7 @@ def hearing(promise, kind):
 
     def register(defect):
         def receive(original, listener, frame):
-            message = decode_or_none(frame) if isinstance(frame, str) else None
+            message = decode_json_or_none(frame) if isinstance(frame, str) else None
             taken = isinstance(message, dict) and message.get("type") == kind
             return defect(listener._conversation, message) if taken else original(listener, frame)
 
@@ -32,19 +33,19 @@ def hearing(promise, kind):
 
 
 @sending("config-then-ready", "ready")
-async def ready_has_an_id_of_its_own(send, kind, fields, line):
-    await send(kind, **fields | {"session_id": line.world.uuid()})
+async def ready_has_an_id_of_its_own(send, kind, fields, channel):
+    await send(kind, **fields | {"session_id": channel.world.uuid()})
 
 
 @sending("config-then-ready", "ready")
-async def an_inline_agent_is_resolved(send, kind, fields, line):
-    await send(kind, **fields | {"agent": {"name": line.agent.catalog_name or "default"}})
+async def an_inline_agent_is_resolved(send, kind, fields, channel):
+    await send(kind, **fields | {"agent": {"name": channel.agent.catalog_name or "default"}})
 
 
 @sending("config-then-ready", "reconnecting")
-async def ready_comes_again_after_a_swap(send, kind, fields, line):
+async def ready_comes_again_after_a_swap(send, kind, fields, channel):
     await send(kind, **fields)
-    await send("ready", session_id=line.session.id)
+    await send("ready", session_id=channel.session.id)
 
 
 @instead("cap-only-shortens", "starting.cap_of")
@@ -58,7 +59,7 @@ def a_request_can_extend_the_cap(original, call, workspace):
 
 
 @sending("unavailable-tools-reported", "ready")
-async def a_tool_is_dropped_in_silence(send, kind, fields, line):
+async def a_tool_is_dropped_in_silence(send, kind, fields, channel):
     await send(kind, **fields | {"rejected_tools": []})
 
 
@@ -79,7 +80,7 @@ def the_greeting_is_lost(body):
 
 
 @sending("ping-pong", "pong")
-async def two_handlers_answer_a_ping(send, kind, fields, line):
+async def two_handlers_answer_a_ping(send, kind, fields, channel):
     await send(kind)
     await send(kind)
 
@@ -90,7 +91,7 @@ async def pings_are_dropped(conversation, message):
 
 
 @sending("text-is-a-turn", "turn-complete")
-async def a_turn_is_never_closed(send, kind, fields, line):
+async def a_turn_is_never_closed(send, kind, fields, channel):
     pass
 
 
@@ -100,28 +101,28 @@ async def context_is_taken_as_text(conversation, message):
 
 
 @sending("final-is-cumulative", "transcript")
-async def the_final_is_the_last_fragment(send, kind, fields, line):
+async def the_final_is_the_last_fragment(send, kind, fields, channel):
     await send(kind, **fields | ({"text": fields["text"][-12:]} if fields["is_final"] else {}))
 
 
 @sending("final-is-cumulative", "transcript")
-async def an_audible_session_gets_user_suffixes(send, kind, fields, line):
+async def an_audible_session_gets_user_suffixes(send, kind, fields, channel):
     suffix = fields["is_final"] and fields["role"] == "USER"
     await send(kind, **fields | ({"text": fields["text"][4:]} if suffix else {}))
 
 
 @sending("activity-events-pair", "bot-llm-stopped")
-async def the_model_never_stops(send, kind, fields, line):
+async def the_model_never_stops(send, kind, fields, channel):
     pass
 
 
 @sending("activity-events-pair", "user-stopped-speaking")
-async def the_user_never_stops(send, kind, fields, line):
+async def the_user_never_stops(send, kind, fields, channel):
     pass
 
 
 @sending("activity-events-pair", "bot-tts-started", "bot-started-speaking")
-async def speaking_precedes_synthesis(send, kind, fields, line):
+async def speaking_precedes_synthesis(send, kind, fields, channel):
     await send("bot-started-speaking" if kind == "bot-tts-started" else "bot-tts-started")
 
 
@@ -131,29 +132,29 @@ def the_output_switch_is_ignored(body):
 
 
 @sending("silent-agent-never-speaks", "model-text")
-async def audio_leaks_past_the_gate(send, kind, fields, line):
+async def audio_leaks_past_the_gate(send, kind, fields, channel):
     await send(kind, **fields)
-    await line.connection.send(bytes(640))
+    await channel.connection.send(tone("assistant"))
 
 
 @sending("server-tool-triple", "tool-dispatch-started")
-async def the_dispatch_is_not_announced(send, kind, fields, line):
+async def the_dispatch_is_not_announced(send, kind, fields, channel):
     pass
 
 
 @sending("server-tool-triple", "tool-result")
-async def the_result_has_a_new_id(send, kind, fields, line):
-    await send(kind, **fields | {"tool_call_id": line.new_id("call")})
+async def the_result_has_a_new_id(send, kind, fields, channel):
+    await send(kind, **fields | {"tool_call_id": channel.new_id("call")})
 
 
 @instead("only-declared-tools-invoked", "live.tools.ask_client")
-def a_tool_gets_a_namespace(original, line, name, arguments):
-    return original(line, f"client.{name}", arguments)
+def a_tool_gets_a_namespace(original, channel, name, arguments):
+    return original(channel, f"client.{name}", arguments)
 
 
 @instead("only-declared-tools-invoked", "live.tools.ask_client")
-def arguments_are_all_text(original, line, name, arguments):
-    return original(line, name, {key: str(value) for key, value in arguments.items()})
+def arguments_are_all_text(original, channel, name, arguments):
+    return original(channel, name, {key: str(value) for key, value in arguments.items()})
 
 
 @hearing("delegation-round-trip", "delegation-append")
@@ -167,7 +168,7 @@ async def no_channel_is_spoken(conversation, message):
 
 
 @sending("session-state-is-whole", "cosmo.session-state")
-async def only_the_change_is_sent(send, kind, fields, line):
+async def only_the_change_is_sent(send, kind, fields, channel):
     await send(kind, **fields | {"state": {key: fields["state"][key] for key in fields["updated_keys"]}})
 
 
@@ -187,20 +188,20 @@ def all_envelopes_share_a_buffer(original, assembler, chunk, now):
     return original(assembler, chunk | {"envelope_id": "only"}, now)
 
 
-@instead("bad-message-is-survivable", "live.channel.Line.complain")
-def a_bad_message_is_fatal(original, line, message):
-    return line.fail("invalid_message", line.clock.now())
+@instead("bad-message-is-survivable", "live.channel.Channel.reject_message")
+def a_bad_message_is_fatal(original, channel, message):
+    return channel.fail("invalid_message", channel.clock.now())
 
 
-@instead("bad-message-is-survivable", "live.channel.Line.complain")
-async def a_bad_message_crashes_the_reader(original, line, message):
-    line.stop(line.clock.now(), "error")
+@instead("bad-message-is-survivable", "live.channel.Channel.reject_message")
+async def a_bad_message_crashes_the_reader(original, channel, message):
+    channel.stop(channel.clock.now(), "error")
 
 
 @sending("live-usage-is-cumulative", "cosmo.usage")
-async def the_counters_start_afresh_each_turn(send, kind, fields, line):
+async def the_counters_start_afresh_each_turn(send, kind, fields, channel):
     await send(kind, **fields)
-    line.session.logbook.tokens.clear()
+    channel.session.activity.tokens.clear()
 
 
 @defects.rewrite("live-usage-is-cumulative", USAGE)
@@ -211,7 +212,7 @@ def the_record_misses_the_last_turn(body, call):
 
 
 @sending("silence-hooks", "user-speech-timeout")
-async def firings_count_from_zero(send, kind, fields, line):
+async def firings_count_from_zero(send, kind, fields, channel):
     await send(kind, **fields | {"trigger_count": fields["trigger_count"] - 1})
 
 
@@ -234,25 +235,25 @@ def every_timeout_is_a_second(body):
     rehook(timeout_seconds=1)(body)
 
 
-@instead("silence-hooks", "live.channel.Line.end")
-async def the_hook_does_not_hang_up(original, line, reason, at):
+@instead("silence-hooks", "live.channel.Channel.end")
+async def the_hook_does_not_hang_up(original, channel, reason, at):
     if reason != "silence_timeout":
-        await original(line, reason, at)
+        await original(channel, reason, at)
 
 
 @sending("cap-warns-then-ends", "session-ending-soon")
-async def there_is_no_warning(send, kind, fields, line):
+async def there_is_no_warning(send, kind, fields, channel):
     pass
 
 
 @sending("cap-warns-then-ends", "session-ending-soon")
-async def the_warning_has_another_reason(send, kind, fields, line):
+async def the_warning_has_another_reason(send, kind, fields, channel):
     await send(kind, **fields | {"reason": "time_limit"})
 
 
 @sending("cap-warns-then-ends", "ready")
-async def the_cap_is_only_announced(send, kind, fields, line):
-    line.session.ends += 3600
+async def the_cap_is_only_announced(send, kind, fields, channel):
+    channel.session.ends += 3600
     await send(kind, **fields)
 
 
@@ -261,9 +262,9 @@ async def end_is_ignored(conversation, message):
     pass
 
 
-@instead("end-completes-session", "live.channel.Line.stop")
-def a_hang_up_is_an_error(original, line, at, outcome):
-    return original(line, at, "error")
+@instead("end-completes-session", "live.channel.Channel.stop")
+def a_hang_up_is_an_error(original, channel, at, outcome):
+    return original(channel, at, "error")
 
 
 @defects.rewrite("end-completes-session", TRANSCRIPT)
@@ -271,15 +272,15 @@ def the_last_line_is_not_flushed(body, call):
     del body[-1:]
 
 
-@instead("fatal-error-ends-session", "live.channel.Line.stop")
-def a_failure_is_recorded_as_completed(original, line, at, outcome):
-    return original(line, at, "completed")
+@instead("fatal-error-ends-session", "live.channel.Channel.stop")
+def a_failure_is_recorded_as_completed(original, channel, at, outcome):
+    return original(channel, at, "completed")
 
 
 @sending("fatal-error-ends-session", "reconnecting")
-async def a_swap_drops_the_socket(send, kind, fields, line):
+async def a_swap_drops_the_socket(send, kind, fields, channel):
     await send(kind, **fields)
-    line.stop(line.clock.now(), "completed")
+    channel.stop(channel.clock.now(), "completed")
 
 
 @defects.middleware("socket-can-be-joined")
@@ -290,7 +291,7 @@ async def a_proxy_drops_the_upgrade_header(call, proceed):
 
 @hearing("socket-does-not-crash", "connect-timings")
 async def timings_have_no_handler(conversation, message):
-    await conversation.line.connection.close(1011)
+    await conversation.channel.connection.close(1011)
 
 
 @instead("good-message-is-accepted", "live.listener.Listener._hear")
@@ -298,20 +299,20 @@ def all_audio_is_refused(original, listener, pcm):
     return original(listener, pcm[1:])
 
 
-@instead("live-model-ignores-images", "live.channel.Line.speak")
-def every_model_is_shown_the_frames(original, line, *turn):
-    line.session.logbook.tokens["input_image_tokens"] += 258
-    return original(line, *turn)
+@instead("live-model-ignores-images", "live.channel.Channel.speak")
+def every_model_is_shown_the_frames(original, channel, *turn):
+    channel.session.activity.tokens["input_image_tokens"] += 258
+    return original(channel, *turn)
 
 
 @sending("delegation-round-trip", "bot-llm-started")
-async def every_agent_hands_work_off(send, kind, fields, line):
-    await send("delegation-created", delegation_id=line.new_id("delegation"), transcript="")
+async def every_agent_hands_work_off(send, kind, fields, channel):
+    await send("delegation-created", delegation_id=channel.new_id("delegation"), transcript="")
     await send(kind)
 
 
 @sending("final-is-cumulative", "transcript")
-async def the_users_turns_get_no_final(send, kind, fields, line):
+async def the_users_turns_get_no_final(send, kind, fields, channel):
     if fields["role"] != "USER" or not fields["is_final"]:
         await send(kind, **fields)
 
@@ -321,16 +322,16 @@ def the_record_has_no_tokens(body, call):
     body.pop("tokens", None)
 
 
-@instead("silent-agent-never-speaks", "activity.Logbook.speaking_seconds")
-def the_speakers_times_are_swapped(original, logbook, role):
-    return original(logbook, "user" if role == "assistant" else "assistant")
+@instead("silent-agent-never-speaks", "activity.Activity.speaking_seconds")
+def the_speakers_times_are_swapped(original, activity, role):
+    return original(activity, "user" if role == "assistant" else "assistant")
 
 
 @sending("fatal-error-ends-session", "reconnecting")
-async def a_swap_is_not_announced(send, kind, fields, line):
+async def a_swap_is_not_announced(send, kind, fields, channel):
     pass
 
 
-@instead("activity-events-pair", "audio.beats_for")
+@instead("activity-events-pair", "audio.blocks_for")
 def the_agent_speaks_without_sound(original, text):
     return 0

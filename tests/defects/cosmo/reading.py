@@ -32,19 +32,19 @@ def the_end_is_never_written(body, call):
     body.pop("ended_at", None)
 
 
-@instead("list-pages", "session.Shelf.page")
-def the_default_page_is_ten(original, shelf, limit, before):
-    return original(shelf, 10 if limit == 20 else limit, before)
+@instead("list-pages", "session.SessionIndex.page")
+def the_default_page_is_ten(original, index, limit, before):
+    return original(index, 10 if limit == 20 else limit, before)
 
 
-@instead("list-pages", "session.Shelf.page")
-def the_cursor_is_inclusive(original, shelf, limit, before):
-    return original(shelf, limit, before and before + 1e-6)
+@instead("list-pages", "session.SessionIndex.page")
+def the_cursor_is_inclusive(original, index, limit, before):
+    return original(index, limit, before and before + 1e-6)
 
 
-@instead("list-pages", "session.Shelf.page")
-def a_later_page_skips_one(original, shelf, limit, before):
-    return original(shelf, limit + 1, before)[1:] if before else original(shelf, limit, before)
+@instead("list-pages", "session.SessionIndex.page")
+def a_later_page_skips_one(original, index, limit, before):
+    return original(index, limit + 1, before)[1:] if before else original(index, limit, before)
 
 
 @defects.rewrite("list-pages", LIST)
@@ -53,8 +53,8 @@ def listed_times_are_whole_seconds(body, call):
         record["started_at"] = int(record["started_at"]) - 1
 
 
-@instead("delete-removes-everywhere", "session.Shelf.remove")
-def a_deleted_session_stays_listed(original, shelf, session):
+@instead("delete-removes-everywhere", "session.SessionIndex.remove")
+def a_deleted_session_stays_listed(original, index, session):
     return None
 
 
@@ -98,7 +98,7 @@ def a_silent_session_is_recorded(original, session, now):
 
 @instead("silent-session-has-no-usage", "session.Session.usage_status")
 def a_failed_session_is_recorded(original, session, now):
-    return "recorded" if session.settled(now) and not session.logbook.empty else original(session, now)
+    return "recorded" if session.settled(now) and not session.activity.empty else original(session, now)
 
 
 @defects.rewrite("tokens-add-up", USAGE)

@@ -3,15 +3,13 @@
 import asyncio
 from collections import Counter
 
-from troth._json import decode_or_none
+from troth._json import decode_json_or_none
 from troth.serving import Reply
 
 from .seeds import (
     DELETE,
     GET,
-    MINT,
     REVOKE,
-    answering,
     defects,
 )
 
@@ -42,12 +40,6 @@ async def the_loser_of_a_race_revokes_nothing(call, proceed):
     return Reply(200, {"revoked": False}) if lost and reply.status == 200 else reply
 
 
-@answering("revoke-takes-effect", MINT, searched=True)
-def minting_again_revives_the_users_tokens(reply, call):
-    for token in call.credential.account.tokens.values() if reply.status == 200 else ():
-        token.revoked &= token.end_user != call.body["external_user_id"]
-
-
 @defects.middleware("delete-removes-everywhere", searched=True)
 async def a_read_during_a_delete_refills_the_cache(call, proceed):
     if call.operation_id not in (GET, DELETE):
@@ -61,5 +53,5 @@ async def a_read_during_a_delete_refills_the_cache(call, proceed):
     reply = await proceed(call)
     await asyncio.sleep(WINDOW / 5)
     if flying[path] and reply.status == 200:
-        cache[path] = decode_or_none(reply.content())
+        cache[path] = decode_json_or_none(reply.content())
     return Reply(200, cache[path]) if path in cache else reply

@@ -2,8 +2,8 @@ from dataclasses import replace
 from functools import wraps
 
 from support.seeding import Defects
-from troth._json import decode_or_none, encode
-from troth.mocks.cosmo.activity import Logbook
+from troth._json import decode_json_or_none, encode_json
+from troth.mocks.cosmo.activity import Activity
 from troth.mocks.cosmo.session import Session
 from troth.serving import Reply
 from troth.spec._wire.requests import read_request
@@ -23,13 +23,13 @@ def misreading(promise, *operations):
     def register(defect):
         @wraps(defect)
         async def misread(call, proceed):
-            body = decode_or_none(call.request.body)
+            body = decode_json_or_none(call.request.body)
             if call.operation_id in operations and isinstance(body, dict):
                 try:
                     defect(body)
                 except (AttributeError, KeyError, TypeError):
                     return await proceed(call)  # the request lacks what the defect is about
-                request = replace(call.request, body=encode(body))
+                request = replace(call.request, body=encode_json(body))
                 call.inputs = read_request(call.world.spec, call.operation, request, call.path)
             return await proceed(call)
 
@@ -66,16 +66,16 @@ def instead(promise, target):
 
 
 def sending(promise, *kinds):
-    """`async def defect(send, kind, fields, line)` sends what it likes in place of these events."""
+    """`async def defect(send, kind, fields, channel)` sends what it likes in place of these events."""
 
     def register(defect):
         @wraps(defect)
-        def send(original, line, kind, **fields):
+        def send(original, channel, kind, **fields):
             if kind not in kinds:
-                return original(line, kind, **fields)
-            return defect(lambda kind, **fields: original(line, kind, **fields), kind, fields, line)
+                return original(channel, kind, **fields)
+            return defect(lambda kind, **fields: original(channel, kind, **fields), kind, fields, channel)
 
-        return instead(promise, "live.channel.Line.send")(send)
+        return instead(promise, "live.channel.Channel.send")(send)
 
     return register
 
@@ -86,7 +86,9 @@ def refusal(status, code):
 
 def code_of(reply):
     return (
-        (decode_or_none(reply.content()) or {}).get("error", {}).get("code") if reply.status >= 400 else None
+        (decode_json_or_none(reply.content()) or {}).get("error", {}).get("code")
+        if reply.status >= 400
+        else None
     )
 
 
@@ -106,5 +108,5 @@ def token_of(call):
 
 
 def leave_a_session(call):
-    session = Session(call.world.uuid(), call.now, Logbook(call.now, True), ends=call.now, ended_at=call.now)
+    session = Session(call.world.uuid(), call.now, Activity(call.now, True), ends=call.now, ended_at=call.now)
     call.credential.account.add(session)

@@ -1,4 +1,4 @@
-from . import artifacts, lifecycle, lists, money, polling, refusals, replays, searched, writes  # noqa: F401
+from . import artifacts, corners, lifecycle, lists, money, polling, refusals, replays, searched, writes  # noqa: F401
 from .seeds import defects
 
 __all__ = ["defects"]

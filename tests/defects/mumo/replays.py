@@ -20,7 +20,7 @@ from .seeds import (
 
 def is_known(call):
     account, key = account_of(call), call.header("Idempotency-Key")
-    return bool(account) and key in account.replays._by_endpoint.get(call.operation_id, {})
+    return bool(account) and (call.operation_id, key) in account.replays._kept
 
 
 @defects.patch("replay-returns-cached-ack", "asking.meaning_of_create")
@@ -32,7 +32,7 @@ def bytes_are_compared(original):
 async def generated_key_is_not_kept(call, proceed):
     reply = await proceed(call)
     if reply.status == 202 and not call.header("Idempotency-Key"):
-        del account_of(call).replays._by_endpoint[call.operation_id][json_of(reply)["idempotency_key"]]
+        account_of(call).replays.forget((call.operation_id, json_of(reply)["idempotency_key"]))
     return reply
 
 
@@ -72,7 +72,7 @@ defects.patch("replay-conflict", "asking.meaning_of_append")(_left_out("snippets
 async def key_is_looked_up_before_it_is_stored(call, proceed):
     if call.operation_id == CREATE and (key := call.header("Idempotency-Key")) and not is_known(call):
         await asyncio.sleep(0.3)
-        account_of(call).replays._by_endpoint.get(CREATE, {}).pop(key, None)
+        account_of(call).replays.forget((CREATE, key))
     return await proceed(call)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from support.seeding import Defects
-from troth._json import decode_or_none, encode
+from troth._json import decode_json_or_none, encode_json
 from troth.serving import Reply
 
 defects = Defects("mumo")
@@ -15,7 +15,7 @@ ERRORS = range(400, 600)
 
 
 def json_of(reply):
-    return decode_or_none(reply.content())
+    return decode_json_or_none(reply.content())
 
 
 def code_of(reply):
@@ -51,7 +51,7 @@ def without_header(call, name):
 
 
 def with_fields(reply, **fields):
-    return replace(reply, body=encode(json_of(reply) | fields))
+    return replace(reply, body=encode_json(json_of(reply) | fields))
 
 
 def charge(call, micro=1000):

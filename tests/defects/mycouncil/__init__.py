@@ -1,4 +1,4 @@
-from . import access, jobs, quota, searched, teams  # noqa: F401
+from . import access, corners, jobs, quota, searched, teams  # noqa: F401
 from .seeds import defects
 
 __all__ = ["defects"]

@@ -31,15 +31,6 @@ def council_shows_an_adf_status(body, call):
         body["status"] = "adf_waiting"
 
 
-@defects.patch("ocr-only-with-files", "job.stages")
-def every_job_reads_files(stages):
-    def reading(session_type, fate, has_files):
-        ocr, *rest = stages(session_type, fate, True)
-        return [*[ocr] * 20, *rest]
-
-    return reading
-
-
 @defects.middleware("ocr-only-with-files")
 async def one_file_at_most(call, proceed):
     if call.operation_id == "startDebate" and len(call.body.get("files", ())) > 1:

@@ -6,8 +6,8 @@ def billing(promise):
 
     def register(defect):
         def wrap(bill_of):
-            def wrong(job, course, now):
-                bill = bill_of(job, course, now)
+            def wrong(job, options, now):
+                bill = bill_of(job, options, now)
                 return bill._replace(**(defect(bill, job.order.council) or {}))
 
             return wrong
@@ -72,7 +72,7 @@ def last_round_unusable(needed):
 
 @defects.patch("empty-quota-refused", "debates.bill_of")
 def round_taken_after_the_reply(bill_of):
-    return lambda job, course, now: bill_of(job, course, now + 0.9)._replace(ends=now + 2)
+    return lambda job, options, now: bill_of(job, options, now + 0.9)._replace(ends=now + 2)
 
 
 @checking("adversarial-precheck")

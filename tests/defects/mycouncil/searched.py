@@ -29,7 +29,8 @@ async def stranger_unshares_before_the_owner_is_checked(call, proceed):
 
 @defects.middleware("revoked-key-is-dead", searched=True)
 async def second_revocation_undoes_the_first(call, proceed):
+    by_the_owner = call.operation_id == "revokeMemberKey" and call.header("authorization") == "Bearer mc_test"
     for key in call.world.credentials.values():
-        if call.operation_id == "revokeMemberKey" and key.id == call.path["key_id"]:
+        if by_the_owner and key.id == call.path["key_id"]:
             key.revoked = False
     return await proceed(call)

@@ -57,7 +57,7 @@ def revoked_key_still_listed(body, call):
     body["keys"] += [{"id": key.id} for key in call.world.credentials.values() if key.revoked]
 
 
-@defects.patch("five-active-keys", "team.MOST_ACTIVE_KEYS")
+@defects.patch("five-active-keys", "team.MAX_ACTIVE_KEYS")
 def cap_of_six(original):
     return 6
 

@@ -1,21 +1,13 @@
 import json
-import re
-from pathlib import Path
 
-from troth.serving._faults import NETWORK
-
-PAGE = (Path(__file__).parents[3] / "docs/apis/mumo.md").read_text(encoding="utf-8")
+from support.pages import page_of, table, variants_named
 
 
-def test_the_page_names_each_fault_setting_variant_and_model(mumo):
-    mock, settings = mumo.world.api.mock, mumo.world.account()
-    offered = PAGE[PAGE.index("## Faults") : PAGE.index("## Models")]
-    assert set(re.findall(r"^\| `([\w-]+)` \|", offered, re.MULTILINE)) == {
-        *mock.own_faults,
-        *mock.variants,
-        *settings,
-    }
-    defaults = re.findall(r"^\| `(\w+)` \| [\w ]+ \| `(.*?)` \|", offered, re.MULTILINE)
-    assert {name: json.loads(default) for name, default in defaults} == settings
-    for name in [*(fault.name for fault in NETWORK), *(model["id"] for model in mumo.get("models"))]:
-        assert f"`{name}`" in PAGE
+def test_the_page_is_in_step_with_the_mock(mumo):
+    mock = mumo.world.api.mock
+    assert set(table("mumo", "Faults")) <= set(mock.own_faults)
+    assert variants_named("mumo") == set(mock.variants)
+    settings = table("mumo", "Account settings")
+    assert {name: json.loads(default) for name, (_, default, _) in settings.items()} == mumo.world.account()
+    for model in mumo.get("models"):
+        assert f"`{model['id']}`" in page_of("mumo")

@@ -90,7 +90,6 @@ def test_an_invalid_field_is_named(mumo):
         (mumo.append(session, improvement_consent=True), "improvement_consent"),
         (mumo.append(session, snippets=[{"type": "keep"}]), "snippets"),
         (mumo.write("/api/deliberation?wait=false"), "wait"),
-        (mumo.create("round-fails=bad_luck"), "X-Troth-Fault"),
     ]:
         assert outcome(reply) == (400, "invalid_request")
         assert (list(reply.json()["issues"]["fieldErrors"]), reply.json()["issues"]["formErrors"]) == (

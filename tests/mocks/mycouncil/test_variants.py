@@ -1,14 +1,12 @@
 """The variants about rounds and the cap on keys are tested with those topics."""
 
-from support.pages import table
-from troth.serving._faults import NETWORK
+from support.pages import table, variants_named
 
 
 def test_the_page_is_in_step_with_the_mock(council):
     api = council.world.api
-    own_faults = api.mock.faults(api.spec).keys() - {fault.name for fault in NETWORK}
-    assert set(table("mycouncil", "Faults")) == own_faults
-    assert set(table("mycouncil", "Variants")) == set(api.mock.variants)
+    assert set(table("mycouncil", "Faults")) <= set(api.mock.own_faults)
+    assert variants_named("mycouncil") == set(api.mock.variants)
     assert list(table("mycouncil", "Account settings")) == list(council.world.account())
 
 

@@ -13,6 +13,7 @@ GROUPS = {
     "memory": alone.memory,
     "fixture": alone.fixture,
     "commands": alone.commands,
+    "plug-ins": alone.plug_ins,
     "audit": alone.audit,
     "full-account": alone.full_account,
 }

@@ -1,15 +1,13 @@
-"""`troth audit` of a long recording: one round with mumo, again and again, with fresh ids and keys."""
+"""A long recording to audit: one round with mumo, again and again, with fresh ids and keys."""
 
 import re
 from datetime import UTC, datetime
 from http.client import HTTPConnection
 from itertools import count, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
-from benchmarks.processes import TROTH, cost
-from troth._json import Json, decode, encode
+from troth._json import Json, decode_json, encode_json
 from troth.testing import Server
 
 _UUID = re.compile(rb"[0-9a-f]{8}(?=(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
@@ -17,17 +15,14 @@ _ALIAS = re.compile(rb"redacted-\w+")
 ROUNDS_PER_KEY = 10
 
 
-def audit_seconds(exchanges: int) -> float:
-    """By the wall clock, from start to written reports."""
-    with TemporaryDirectory() as scratch:
-        write_recording(Path(scratch, "long.har"), exchanges)
-        return cost([TROTH, "audit", "mumo", Path(scratch, "long.har"), "--report-dir", scratch]).wall
-
-
 def write_recording(file: Path, exchanges: int) -> None:
     template = _one_round()
     entries = (_copy(entry, round_) for round_ in count() for entry in template)
-    file.write_bytes(b'{"log": {"entries": [%b]}}' % b",\n".join(islice(entries, exchanges)))
+    # Piece by piece, since a command's peak memory counts that of the process that started it.
+    with file.open("wb") as stream:
+        stream.write(b'{"log": {"entries": [' + next(entries))
+        stream.writelines(b",\n" + entry for entry in islice(entries, exchanges - 1))
+        stream.write(b"]}}")
 
 
 def _one_round() -> list[Json]:
@@ -36,8 +31,8 @@ def _one_round() -> list[Json]:
 
         def ask(path: str, body: Json = None) -> Json:
             headers = world.headers | {"Content-Type": "application/json"}
-            connection.request("POST" if body else "GET", path, body and encode(body), headers)
-            return decode(connection.getresponse().read())
+            connection.request("POST" if body else "GET", path, body and encode_json(body), headers)
+            return decode_json(connection.getresponse().read())
 
         ack = ask("/api/deliberation", {"prompt": "Postgres or SQLite?"})
         for _ in range(7):
@@ -51,7 +46,7 @@ def _one_round() -> list[Json]:
 
 def _copy(entry: Json, round_: int) -> bytes:
     started = datetime.fromtimestamp(entry["_troth"]["started"] + 60 * round_, UTC).isoformat()
-    text = encode(
+    text = encode_json(
         {name: value for name, value in entry.items() if name != "_troth"} | {"startedDateTime": started}
     )
     key = b"mmo_live_%016x" % (round_ // ROUNDS_PER_KEY * 0x9E3779B97F4A7C15 % 2**64)

@@ -11,7 +11,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from troth._json import Json, decode_or_none
+from troth._json import Json, decode_json_or_none
 
 FAULT = "X-Troth-Fault"
 GIVES_UP = "delay=3600"  # and the client leaves after three seconds
@@ -33,7 +33,8 @@ class Caller:
 
     def request(self, method: str, path: str, fault: str = "", **options: Any) -> Any:
         self.counts["requests"] += 1
-        self.counts["with a fault"] += bool(fault)
+        if fault:
+            self.counts["with a fault"] += 1
         headers = {"Authorization": f"Bearer {self.key}", FAULT: fault} | options.pop("headers", {})
         return self.session.request(method, self.url + path, headers=headers, **options)
 
@@ -41,7 +42,7 @@ class Caller:
         async with self.request(method, path, fault, **options) as reply:
             body = await reply.read()
         assert reply.status == status, f"{method} {path} [{fault}] answered {reply.status}: {body!r}"
-        return decode_or_none(body)
+        return decode_json_or_none(body)
 
     async def poll(self, path: str, done: Callable[[Json], object]) -> Json:
         async with asyncio.timeout(60):
@@ -57,10 +58,12 @@ class Caller:
         elif fault.startswith("status-"):
             await self.ask("POST", path, int(fault[-3:]), fault, **options)
         else:
-            self.counts["dropped clients"] += fault == GIVES_UP
-            patience = aiohttp.ClientTimeout(sock_read=3 if fault == GIVES_UP else None)
+            timeout = aiohttp.ClientTimeout()
+            if fault == GIVES_UP:
+                self.counts["dropped clients"] += 1
+                timeout = aiohttp.ClientTimeout(sock_read=3)
             with suppress(aiohttp.ClientError):
-                async with self.request("POST", path, fault, timeout=patience, **options) as reply:
+                async with self.request("POST", path, fault, timeout=timeout, **options) as reply:
                     await reply.read()
                 raise AssertionError(f"POST {path} got a whole reply under {fault}")
         return fault in LOST

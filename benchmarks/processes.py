@@ -1,7 +1,6 @@
 """Starting commands and servers, and reading what they cost."""
 
 import os
-import resource
 import socket
 import subprocess
 import sys
@@ -10,11 +9,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
+from statistics import median
 from typing import IO, NamedTuple
 
 import psutil
 
-from troth._json import Json, decode_or_none, encode
+from troth._json import Json, decode_json_or_none, encode_json
 
 TROTH = str(Path(sys.executable).with_name("troth"))
 KEY = "Bearer mmo_live_test"
@@ -23,18 +23,21 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYT
 
 
 class Cost(NamedTuple):
-    cpu: float
+    cpu: float  # seconds, with those of the processes that it started
     wall: float
+    megabytes: float  # at the peak
 
 
 def cost(command: Sequence[str | Path]) -> Cost:
-    def used() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
+    start = time.monotonic()
+    with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, f"{command} failed"
+    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6)
 
-    before, start = used(), time.monotonic()
-    subprocess.run(command, env=ENVIRONMENT, check=True, stdout=subprocess.DEVNULL)
-    return Cost(used() - before, time.monotonic() - start)
+
+def median_cost(command: Sequence[str | Path], runs: int) -> Cost:
+    return Cost(*map(median, zip(*(cost(command) for _ in range(runs)), strict=True)))
 
 
 class Served:
@@ -55,10 +58,10 @@ class Served:
         connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
         try:
             headers = {"Authorization": KEY, "Content-Type": "application/json"}
-            connection.request(method, path, None if body is None else encode(body), headers)
+            connection.request(method, path, None if body is None else encode_json(body), headers)
             reply = connection.getresponse()
             assert reply.status // 100 == (4 if refused else 2), f"{method} {path} answered {reply.status}"
-            return decode_or_none(reply.read())
+            return decode_json_or_none(reply.read())
         finally:
             connection.close()
 

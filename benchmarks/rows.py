@@ -1,14 +1,13 @@
+"""A row of the table in docs/performance.md."""
+
 from typing import NamedTuple
+
+HEAD = "| Measure | Result |\n|---|---|"
 
 
 class Row(NamedTuple):
     measure: str
     result: str
-    target: str  # at most this
-    met: bool
 
     def __str__(self) -> str:
-        return f"| {self.measure} | {self.result} | {self.target} | {'yes' if self.met else '**no**'} |"
-
-
-HEAD = "| Measure | Result | Target: at most | Met |\n|---|---|---|---|"
+        return f"| {self.measure} | {self.result} |"

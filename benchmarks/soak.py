@@ -23,13 +23,15 @@ from benchmarks.visitors import VISITORS, Visitor
 CLIENTS = 8  # at once, on each mock
 PAUSE = 0.1  # seconds between a client's visits
 WORLD_SECONDS = 10
-MOST_GROWTH = 1.05  # of the peak of memory, from the first half of the run to the second
+MAX_GROWTH = 1.05  # of the peak of memory, from the first half of the run to the second
 VARIANTS: tuple[list[str], ...] = ([], ["gzip", "odd-frames"], ["slow-replies", "extra-fields", "base-path"])
 
 
 class Soak:
     def __init__(self, api: str, mock: Served, tasks_file: Path) -> None:
-        self.api, self.mock, self.tasks_file = api, mock, tasks_file
+        self.api = api
+        self.mock = mock
+        self.tasks_file = tasks_file
         self.chance = Random(api)
         self.counts: Counter[str] = Counter()
         self.megabytes: list[float] = []
@@ -132,10 +134,11 @@ def main(minutes: float) -> None:
         failures = ["a mock logged an error"] if log.read_text() else []
     for soak, stop in zip(soaks, stops, strict=True):
         half = len(soak.megabytes) // 2
-        early, late = max(soak.megabytes[:half]), max(soak.megabytes[half:])
+        early = max(soak.megabytes[:half])
+        late = max(soak.megabytes[half:])
         counts = ", ".join(f"{count:,} {what}" for what, count in soak.counts.items() if count)
         click.echo(f"{soak.api}: {counts}; {early:.1f} MB, then {late:.1f} MB; stopped in {stop:.2f} s")
-        failures += [f"{soak.api} grew"] if late > early * MOST_GROWTH else []
+        failures += [f"{soak.api} grew"] if late > early * MAX_GROWTH else []
         failures += [f"{soak.api} was slow to stop"] if stop > 1 else []
     if failures:
         raise click.ClickException("; ".join(failures))

@@ -8,7 +8,7 @@ from typing import ClassVar
 import aiohttp
 
 from benchmarks.callers import GIVES_UP, HARMLESS, Caller
-from troth._json import Json, decode
+from troth._json import Json, decode_json
 from troth.history._sse import parse_events
 
 PROMPT = "Should we move our billing service from SQLite to Postgres?"
@@ -44,7 +44,9 @@ class Visitor(ABC):
 
 class Mumo(Visitor):
     idle = ("GET", "/api/models", 200)
-    CREATE, BODY, MARKUP = "/api/deliberation", {"prompt": PROMPT}, 1.2
+    CREATE = "/api/deliberation"
+    BODY: ClassVar[dict[str, str]] = {"prompt": PROMPT}
+    MARKUP = 1.2
 
     async def open(self) -> None:
         # Go to the start of a month, so that no monthly grant falls into the books.
@@ -54,20 +56,25 @@ class Mumo(Visitor):
         await self.caller.ask("POST", "/_troth/clock", json={"seconds": max(wait.total_seconds(), 0) + 1})
         self.opening, self.sessions = await self._balance(), 1
         first = await self.caller.ask("POST", f"{self.CREATE}?wait=true", 201, json=self.BODY)
-        self.price, self.spent = first["total_cost_usd"] * self.MARKUP, 1
+        self.price = first["total_cost_usd"] * self.MARKUP
+        self.spent = 1
 
     async def visit(self) -> None:
-        caller, keyed = self.caller, {"Idempotency-Key": f"{self.chance.getrandbits(64):x}"}
+        caller = self.caller
+        keyed = {"Idempotency-Key": f"{self.chance.getrandbits(64):x}"}
         fails = self.chance.random() < 0.2
         if not fails and self.chance.random() < 0.5:
             taken = await caller.mishap(self.CREATE, json=self.BODY, headers=keyed)
             if self.chance.random() < 0.5:  # or else it is sent again, and must be paid for once
-                self.sessions += taken
-                self.spent += taken
+                if taken:
+                    self.sessions += 1
+                    self.spent += 1
                 return
-        ack = await caller.ask("POST", self.CREATE, 202, "round-fails" * fails, json=self.BODY, headers=keyed)
+        fault = "round-fails" if fails else ""
+        ack = await caller.ask("POST", self.CREATE, 202, fault, json=self.BODY, headers=keyed)
         self.sessions += 1
-        self.spent += not fails
+        if not fails:
+            self.spent += 1
         status = "failed" if fails else "ready"
         await caller.ask("GET", ack["progress_url"])
         await caller.poll(f"/api/sessions/{ack['session_id']}", lambda session: session["status"] == status)
@@ -95,7 +102,8 @@ class AskTone(Visitor):
         await self.stage(subscription_credits=self.OPENING, rate_limit=100_000)
 
     async def visit(self) -> None:
-        caller, streamed = self.caller, self.chance.random() < 0.7
+        caller = self.caller
+        streamed = self.chance.random() < 0.7
         body = {"prompt": PROMPT, "stream": streamed}
         if self.chance.random() < 0.3:
             taken = await caller.mishap("/synthesize", json=body)
@@ -111,7 +119,7 @@ class AskTone(Visitor):
                 caller.counts["dropped clients"] += 1
                 return
             content = await reply.read()
-        result = decode(dict(parse_events(content))["done"] if streamed else content)
+        result = decode_json(dict(parse_events(content))["done"] if streamed else content)
         assert result["creditsCharged"] == price, result
 
     async def audit(self) -> None:
@@ -126,7 +134,9 @@ class AskTone(Visitor):
 
 class MyCouncil(Visitor):
     idle = ("GET", "/api/v1/balance", 200)
-    OPENING, DEBATE, FORM = 100_000, "/api/v1/debate", {"content": PROMPT, "config": "{}"}
+    OPENING = 100_000
+    DEBATE = "/api/v1/debate"
+    FORM: ClassVar[dict[str, str]] = {"content": PROMPT, "config": "{}"}
 
     async def open(self) -> None:
         await self.stage(questions_remaining=self.OPENING)
@@ -134,15 +144,16 @@ class MyCouncil(Visitor):
     async def visit(self) -> None:
         caller = self.caller
         if self.chance.random() < 0.3:
-            taken = await caller.mishap(self.DEBATE, data=self.FORM)
-            self.spent += taken
+            if await caller.mishap(self.DEBATE, data=self.FORM):
+                self.spent += 1
             return
         fault = self.chance.choice([*HARMLESS, "job-fails", "job-fails-early"])
         form = aiohttp.FormData(self.FORM)
         if self.chance.random() < 0.3:
             form.add_field("files", PROMPT.encode() * 200, filename="notes.txt")
         job = await caller.ask("POST", self.DEBATE, 200, fault, data=form)
-        self.spent += fault != "job-fails-early"
+        if fault != "job-fails-early":
+            self.spent += 1
         status = "failed" if fault.startswith("job-fails") else "complete"
         await caller.poll(f"/api/v1/jobs/{job['job_id']}", lambda seen: seen["status"] == status)
 
@@ -158,7 +169,8 @@ class Cosmo(Visitor):
     """It has no money. Its books are its sessions, and the turns in each."""
 
     idle = ("GET", "/api/v1/external/sessions", 200)
-    SESSIONS, START = "/api/v1/external/sessions", "/api/v1/external/realtime/session/ws-start"
+    SESSIONS = "/api/v1/external/sessions"
+    START = "/api/v1/external/realtime/session/ws-start"
     CONFIG: ClassVar = {"type": "session-config", "sdk": {"name": "soak", "version": "1.0"}}
 
     async def open(self) -> None:

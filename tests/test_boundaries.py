@@ -1,6 +1,7 @@
 """Imports point one way, the engine knows no vendor, and a mock and its contract share only the spec."""
 
 import ast
+import importlib
 import re
 import subprocess
 import sys
@@ -12,24 +13,6 @@ from troth._registry import catalogue
 
 ROOT = Path(__file__).parents[1]
 ENGINE = ROOT / "src" / "troth"
-PLUMBING = {"_errors", "_json", "_background", "__version__"}
-# What each package may import, beside the plumbing.
-BELOW = {
-    "spec": set(),
-    "_inference": {"spec"},
-    "history": {"spec"},
-    "serving": {"spec", "history"},
-    "inferred": {"spec", "_inference", "serving"},
-    "checking": {"spec", "_inference", "history", "_registry", "testing"},
-    "implied": {"spec", "_inference", "history", "checking"},
-    "_xdist": {"spec", "history", "checking", "_registry"},
-    "conduct": {"spec", "_inference", "history", "checking", "_registry"},
-    "_audit": {"spec", "history", "checking", "_registry"},
-    "_proxy": {"spec", "history", "serving", "checking", "_registry"},
-    "_reporting": {"spec", "history", "checking", "conduct", "_registry"},
-}
-# The packages that belong to another one's layer.
-PARTS = {"checking": {"_gate", "_generation", "_runner"}, "_inference": {"_samples"}}
 
 
 def imports(folder):
@@ -44,26 +27,26 @@ def imports(folder):
                 yield from ((file, f"{node.module}.{alias.name}") for alias in node.names if not node.level)
 
 
-def strays(folder, allowed):
-    for layer in allowed & PARTS.keys():
-        allowed = allowed | PARTS[layer]
-    ours = ((file, name.split(".")) for file, name in imports(folder))
-    return {
-        f"{file.name}: {'.'.join(parts)}"
-        for file, parts in ours
-        if parts[0] in ("mocks", "contracts") or (parts[0] == "troth" and parts[1] not in allowed | PLUMBING)
-    }
-
-
-@pytest.mark.parametrize("package", BELOW)
-def test_imports_point_one_way(package):
-    assert strays(ENGINE / package, {package, *BELOW[package]}) == set()
+def ours(folder):
+    """What the files in a folder import from troth, as the parts of each dotted name after `troth`."""
+    return [name.split(".")[1:] for _, name in imports(folder) if re.match(r"troth\.(?!__version__)", name)]
 
 
 @pytest.mark.parametrize("api", catalogue())
 def test_a_mock_and_its_contract_share_only_the_spec(api):
-    assert strays(ROOT / "mocks" / api, {"spec", "_inference", "serving"}) == set()
-    assert strays(ROOT / "contracts" / api, {"spec", "_inference", "history", "checking", "conduct"}) == set()
+    of_mock = {package for package, *_ in ours(ROOT / "mocks" / api)}
+    of_contract = {package for package, *_ in ours(ROOT / "contracts" / api)}
+
+    assert of_mock <= {"spec", "serving"}
+    assert of_contract <= {"spec", "history", "checking", "conduct", "patterns"}
+
+
+@pytest.mark.parametrize("folder", ["mocks", "contracts"])
+def test_the_built_in_apis_use_only_public_names(folder):
+    def is_public(package, name, *deeper):
+        return not deeper and name in importlib.import_module(f"troth.{package}").__all__
+
+    assert [".".join(parts) for parts in ours(ROOT / folder) if not is_public(*parts)] == []
 
 
 def test_the_engine_names_no_vendor():

@@ -1,42 +1,15 @@
-"""The examples in the docs are run, each page in a folder of its own.
+"""The examples in the docs are run, each page in a folder of its own."""
 
-A block whose first line is a comment with a file name, such as `# mocks/jobs.py`, is written to that file.
-The `sh` blocks run in one shell, in order with those files. Other `python` blocks run as one pytest file.
-"""
-
-import os
 import re
-import signal
-import subprocess
-import sys
-from contextlib import suppress
+import runpy
 from pathlib import Path
 
 import pytest
 
-from support.command import environment
+from support.examples import BLOCK, assert_runs, script_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-FILE_NAME = re.compile(r"# ([\w./-]+\.\w+)\n")
-
-
-def script_of(page):
-    steps, python = [], []
-    for language, code in BLOCK.findall(page.read_text()):
-        if language != "sh" and (named := FILE_NAME.match(code)):
-            steps.append(
-                f"mkdir -p {Path(named[1]).parent}\ncat > {named[1]} <<'END_OF_FILE'\n{code}END_OF_FILE"
-            )
-        elif language == "sh":
-            steps.append(code)
-        elif language == "python":
-            python.append(code)
-    if python:
-        steps.append(f"cat > test_page.py <<'END_OF_FILE'\n{''.join(python)}END_OF_FILE")
-        steps.append("pytest -q -p no:schemathesis test_page.py")
-    return "\n".join(steps)
 
 
 def name_of(page):
@@ -45,21 +18,7 @@ def name_of(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)], ids=name_of)
 def test_the_examples_work(page, tmp_path):
-    variables = environment(PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    (folder := tmp_path / "page").mkdir()
-
-    with (tmp_path / "output").open("w") as output:
-        command = ["bash", "-exo", "pipefail", "-c", script_of(page)]
-        shell = subprocess.Popen(
-            command, cwd=folder, env=variables, stdout=output, stderr=output, start_new_session=True
-        )
-        try:
-            status = shell.wait(600)
-        finally:
-            with suppress(ProcessLookupError):  # a server that the page left running
-                os.killpg(shell.pid, signal.SIGKILL)
-
-    assert status == 0, (tmp_path / "output").read_text()[-6000:]
+    assert_runs(script_of(page), tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
@@ -67,3 +26,10 @@ def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", BLOCK.sub("", page.read_text()))
 
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_python_reference_is_current_and_complete():
+    tool = runpy.run_path(str(ROOT / "tools" / "reference.py"))
+
+    assert tool["undocumented"]() == []
+    assert tool["PAGE"].read_text(encoding="utf-8") == tool["reference"](), "Run `python tools/reference.py`."

@@ -12,9 +12,9 @@ from troth._audit import read_recordings
 from troth._errors import TrothError
 from troth._gate.settings import Settings
 from troth._registry import catalogue, find_api
-from troth._reporting.compiling import compile_report
+from troth._reporting.build import compile_report
 from troth._reporting.wording import explain
-from troth.checking.judging import judge
+from troth._runner.judging import judge
 from troth.checking.runner import check
 from troth.history._har import write_har
 
@@ -37,22 +37,20 @@ def alarms(api, record):
 @pytest.mark.parametrize("api", catalogue())
 def test_dropping_entries_at_random_never_breaks_a_promise(api):
     record = clean_run(api).record
-    partial = amend(record.circumstances, complete=False)
+    partial = amend(record.metadata, complete=False)
 
     for seed, share in enumerate([0.95, 0.9, 0.8, 0.8, 0.7, 0.6, 0.5, 0.3]):
         chance = Random(seed).random
         exchanges = [each for each in record.exchanges if chance() < share]
         # A recording that somebody else made shows no staging at all.
         stagings = [each for each in record.stagings if seed % 2 and chance() < share]
-        assert (
-            alarms(api, replace(record, circumstances=partial, exchanges=exchanges, stagings=stagings)) == {}
-        )
+        assert alarms(api, replace(record, metadata=partial, exchanges=exchanges, stagings=stagings)) == {}
 
 
 @pytest.mark.parametrize("api", catalogue())
 def test_leaving_out_bodies_and_keys_never_breaks_a_promise(api):
     record = clean_run(api).record
-    partial = amend(record.circumstances, complete=False)
+    partial = amend(record.metadata, complete=False)
 
     def thinned(exchange, chance):
         exchange = replace(exchange, account=None)
@@ -74,7 +72,7 @@ def test_leaving_out_bodies_and_keys_never_breaks_a_promise(api):
     for seed in range(4):
         chance = Random(seed).random
         exchanges = [thinned(each, chance) for each in record.exchanges]
-        assert alarms(api, replace(record, circumstances=partial, exchanges=exchanges, stagings=[])) == {}
+        assert alarms(api, replace(record, metadata=partial, exchanges=exchanges, stagings=[])) == {}
 
 
 @pytest.mark.parametrize("api", catalogue())
@@ -96,7 +94,7 @@ def test_an_edited_history_is_judged_as_it_now_stands(tmp_path):
 
     record = read_recordings(find_api("asktone"), [tmp_path / "history.har"]).record
 
-    assert not record.circumstances.complete
+    assert not record.metadata.complete
     assert "asktone/body-matches-schema" in alarms("asktone", record)
     with pytest.raises(TrothError, match=r"holds no traffic of mumo\. It is the history of asktone"):
         read_recordings(find_api("mumo"), [tmp_path / "history.har"])

@@ -14,20 +14,14 @@ from urllib.parse import unquote
 
 import httpx
 
-from troth._inference import (
-    Action,
-    Collection,
-    Unsatisfiable,
-    body_type,
-    infer_structure,
-    pluck,
-    sample_inputs,
-)
-from troth._json import Json, decode_or_none
+from troth._inference import Action, Collection, infer_structure
+from troth._json import Json, decode_json_or_none
 from troth._registry import find_api
+from troth._samples import Unsatisfiable, body_type, sample_inputs
 from troth.spec import Inputs, Operation, Spec
+from troth.spec._places import pluck
+from troth.spec._routing import VARIABLE
 from troth.spec._wire.serialize import write_request
-from troth.spec.routing import VARIABLE
 from troth.testing import Server
 
 
@@ -52,7 +46,7 @@ class Trial:
             raise Miss("not inferred")
         scope, key, sent = self._create(collection, creates[0])
         inputs = self._inputs(read, collection.path_values(read, scope, key))
-        shown = pluck(decode_or_none(self._send(read.operation, inputs).content), read.shown)
+        shown = pluck(decode_json_or_none(self._send(read.operation, inputs).content), read.shown)
         if not isinstance(sent, dict) or not isinstance(shown, dict):
             return 0
         fields = {name: each for name, each in collection.resource.properties.items() if not each.write_only}
@@ -73,7 +67,7 @@ class Trial:
         inputs = self._inputs(create, dict(zip(create.scope, scope, strict=False)))
         reply = self._send(create.operation, inputs)
         key = (
-            pluck(decode_or_none(reply.content), create.key_shown)
+            pluck(decode_json_or_none(reply.content), create.key_shown)
             or inputs.path.get(create.key_parameter or "")
             or pluck(inputs.body, create.key_sent)
         )
@@ -104,7 +98,7 @@ class Trial:
             inputs.cookie,
         )
         for scheme in next(filter(None, operation.security), ()):
-            request = scheme.attach(request, scheme.spell(self._key))
+            request = scheme.attach(request, scheme.format_credential(self._key))
         target = f"{request.path}?{request.query}"
         reply = self._client.request(request.method, target, headers=request.headers, content=request.body)
         if not reply.is_success:

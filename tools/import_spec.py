@@ -7,9 +7,8 @@ import sys
 from pathlib import Path
 
 from troth._errors import TrothError
-from troth._json import Json, pretty
-from troth.spec import load_folder
-from troth.spec._loader.load import read_file
+from troth._json import Json, pretty_json
+from troth.spec._loader.load import load_folder, read_file
 
 WORDING = {"description", "summary", "example", "examples", "externalDocs", "contact", "termsOfService"}
 # The keys of these objects are names that the vendor chose, and a field may well be called `summary`.
@@ -42,7 +41,7 @@ def main(api: str, vendor_document: str) -> None:
     folder = Path(__file__).parent.parent / "specs" / api
     document = strip(read_file(Path(vendor_document)))
     folder.mkdir(exist_ok=True)
-    (folder / "openapi.json").write_bytes(pretty(document))
+    (folder / "openapi.json").write_bytes(pretty_json(document))
     # Loading shows at once whether the errata still fit the new version.
     print(f"{folder.name}: {len(load_folder(folder).operations)} operations")
 

@@ -13,8 +13,7 @@ from unittest.mock import patch
 
 from benchmarks.accuracy.trials import Result
 from troth._gate.settings import Settings
-from troth._generation import machine
-from troth._generation import schemathesis_adapter as generated
+from troth._generation import machine, schemathesis_adapter
 from troth._registry import Api, find_api
 from troth.checking.runner import check
 
@@ -62,6 +61,6 @@ def sharing_draws() -> Iterator[None]:
         patch.object(
             machine, "draw_walks", shared(machine.draw_walks, lambda moves: [m.name for m in moves])
         ),
-        patch.object(generated, "random_values", shared(generated.random_values, repr)),
+        patch.object(schemathesis_adapter, "random_values", shared(schemathesis_adapter.random_values, repr)),
     ):
         yield

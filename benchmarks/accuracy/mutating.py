@@ -42,11 +42,14 @@ class Mutant(NamedTuple):
 
     def load(self) -> Api:
         """The API with this change in its mock. It stays imported, so call this in a forked child."""
-        package, usual = f"troth.mocks.{self.api}", SourceFileLoader.get_code
+        package = f"troth.mocks.{self.api}"
+        usual = SourceFileLoader.get_code
         tree = ast.fix_missing_locations(_Swap(self.old, self.new).visit(sources_of(self.api)[self.file]))
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-            return compile(tree, self.file, "exec") if Path(loader.path) == self.file else usual(loader, name)
+            if Path(loader.path) != self.file:
+                return usual(loader, name)
+            return compile(tree, self.file, "exec")
 
         for name in [name for name in sys.modules if f"{name}.".startswith(f"{package}.")]:
             del sys.modules[name]
@@ -59,7 +62,9 @@ class _Swap(ast.NodeTransformer):
         self.old, self.new = old, new
 
     def visit(self, node: ast.AST) -> Any:
-        return ast.copy_location(self.new, node) if node is self.old else self.generic_visit(node)
+        if node is not self.old:
+            return self.generic_visit(node)
+        return ast.copy_location(self.new, node)
 
 
 @cache

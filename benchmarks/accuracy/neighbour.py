@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import cycle
 
-from troth._gate.limits import Purse
+from troth._gate.leftovers import LeftoverLog
+from troth._gate.limits import Budget
 from troth._gate.settings import Settings
 from troth._registry import Api
+from troth._runner.judging import promises_of
 from troth._runner.plan import Planner
-from troth._runner.worker import local_worker
-from troth.checking.judging import promises_of
+from troth._runner.worker import RunState, local_worker
 from troth.history import Exchange
 
 PAUSE = 0.1  # seconds between its journeys
@@ -27,8 +28,9 @@ def neighbour(api: Api, settings: Settings) -> Iterator[list[Exchange]]:
     own = replace(settings, disposable=True, seed=settings.seed + 1_000_000)
     sent: list[Exchange] = []
     leaving = threading.Event()
-    with local_worker(api, own, Purse(None), secrets.token_bytes(16)) as worker:
-        tasks = Planner(api, worker.means, promises_of(api)).search(0, (), ())
+    state = RunState(Budget(None), LeftoverLog(None, api.name, ""), secrets.token_bytes(16))
+    with local_worker(api, own, state) as worker:
+        tasks = Planner(api, worker.capabilities, promises_of(api)).search(0, (), ())
         walks = cycle(task for task in tasks if task.kind == "walk")
 
         def live() -> None:

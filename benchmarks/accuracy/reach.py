@@ -23,7 +23,8 @@ Line = tuple[str, int]
 @cache
 def survey(api: str) -> list[tuple[Task, set[Line]]]:
     """Check the clean mock one task at a time, and watch its thread."""
-    files, usual = set(map(str, sources_of(api))), Worker.perform
+    files = set(map(str, sources_of(api)))
+    usual = Worker.perform
     performed: list[tuple[Task, set[Line]]] = []
 
     def perform(worker: Worker, task: Task) -> Traffic:
@@ -41,7 +42,10 @@ def survey(api: str) -> list[tuple[Task, set[Line]]]:
 
     threading.settrace(start)
     try:
-        with patch.object(Worker, "perform", perform), patch("troth._runner.worker.lanes_for", lambda _: 1):
+        with (
+            patch.object(Worker, "perform", perform),
+            patch("troth._runner.worker.concurrency_for", lambda _: 1),
+        ):
             check(find_api(api), Settings(keys={}, shrink=False))
     finally:
         threading.settrace(None)

@@ -95,7 +95,8 @@ def _failures(recorder: Any) -> dict[str, str]:
     found = {}
     for case_id, checks in recorder.checks.items():
         for check in (each for each in checks if each.failure_info):
-            failure, reply = check.failure_info.failure, recorder.find_response(case_id=case_id)
+            failure = check.failure_info.failure
+            reply = recorder.find_response(case_id=case_id)
             label = recorder.cases[case_id].value.operation.label
             found[f"{check.name} {label} {reply and reply.status_code}"] = str(failure)[:300]
     return found

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import msgspec
 
-MOST_CPU, MOST_WALL = 45, 900  # seconds, after which a trial has hung
-MOST_MEMORY = 4 * 2**30
+MAX_CPU, MAX_WALL = 45, 900  # seconds, after which a trial has hung
+MAX_MEMORY = 4 * 2**30
 
 
 class Result(msgspec.Struct, omit_defaults=True):
@@ -49,7 +49,7 @@ class Trials:
                 running[child.pipe] = name, child
             ready = wait([child.pipe for _, child in running.values()], timeout=1)
             for name, child in list(running.values()):
-                if child.pipe in ready or time.monotonic() > child.started + MOST_WALL:
+                if child.pipe in ready or time.monotonic() > child.started + MAX_WALL:
                     del running[child.pipe]
                     self._keep(name, child.end())
         return {name: self._known[name] for name in trials}
@@ -81,8 +81,8 @@ class _Child:
 
 def _perform(trial: Trial, pipe: Connection) -> None:
     logging.disable()  # a mutant's tracebacks
-    resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU, MOST_CPU))
-    resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
+    resource.setrlimit(resource.RLIMIT_CPU, (MAX_CPU, MAX_CPU))
+    resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
     started = time.monotonic()
     try:
         result = trial()

@@ -1,7 +1,26 @@
 import shutil
+import subprocess
+import sys
+import tarfile
+from importlib.metadata import version
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+
+@pytest.fixture(scope="session")
+def source_distribution(pytestconfig):
+    """Opens that of an installed package, which carries test data that its wheel lacks."""
+
+    def open_archive(package):
+        folder, release = pytestconfig.cache.mkdir(package), version(package)
+        archive = folder / f"{package}-{release}.tar.gz"
+        if not archive.exists():
+            download = ["download", "--quiet", "--no-deps", "--no-binary", package, "--dest", folder]
+            subprocess.run([sys.executable, "-m", "pip", *download, f"{package}=={release}"], check=True)
+        return tarfile.open(archive)
+
+    return open_archive
 
 
 # Playwright runs an event loop on this thread while it is open, so it must close before other modules' tests.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from troth._json import pretty
+from troth._json import pretty_json
 from troth.spec import example_flaws, load_document
 from troth.spec._loader.load import read_file
 
@@ -45,5 +45,5 @@ def test_every_operation_loads_with_schemas_that_compile(name, count):
 @pytest.mark.parametrize("api", ["asktone", "cosmo", "mumo"])
 def test_importing_again_gives_the_committed_spec(api):
     strip = runpy.run_path(str(ROOT / "tools/import_spec.py"))["strip"]
-    imported = pretty(strip(read_file(SHARED / "vendor" / f"{api}.openapi.json")))
+    imported = pretty_json(strip(read_file(SHARED / "vendor" / f"{api}.openapi.json")))
     assert imported == (ROOT / "specs" / api / "openapi.json").read_bytes()

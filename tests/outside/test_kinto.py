@@ -70,7 +70,7 @@ def causes(promise):
 
 def test_the_two_known_faults_are_found(promises):
     assert causes(promises["no-server-error"])["status 500 from __version__"] == {"__version__"}
-    assert causes(promises["body-matches-schema"])["body bucket_id required"] == {"get_permissionss"}
+    assert causes(promises["body-matches-schema"])["body data.bucket_id required"] == {"get_permissionss"}
 
 
 def test_a_crash_on_one_header_is_one_finding(promises):

@@ -15,7 +15,7 @@ from support.archives import having
 from support.seeding import all_defects
 from troth._audit import read_recordings
 from troth._registry import find_api
-from troth.checking.judging import judge
+from troth._runner.judging import judge
 from troth.testing import Server
 
 # The page pauses between requests, as a person's clicks would, so that a millisecond clock can order them.

@@ -12,6 +12,7 @@ from support.command import run_troth
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "implementers.md").read_text()
 [WORKFLOW] = re.findall(r"```yaml\n(# \.github/workflows/.*?)```", GUIDE, re.DOTALL)
+[APP] = re.findall(r"```python\n(# main\.py.*?)```", GUIDE, re.DOTALL)
 [KNOWN_FAILURES] = re.findall(r"```toml\n(# known-failures\.toml.*?)```", GUIDE, re.DOTALL)
 
 
@@ -29,7 +30,8 @@ def test_troth_accepts_its_command(tmp_path):
     steps = yaml.safe_load(WORKFLOW)["jobs"]["check"]["steps"]
     [line] = [step["run"] for step in steps if step.get("run", "").startswith("troth ")]
     (tmp_path / "known-failures.toml").write_text(KNOWN_FAILURES)
-    words = shlex.split(line.replace("$STAGING_URL", "https://staging.invalid"))
+    (tmp_path / "main.py").write_text(APP)
+    words = shlex.split(line)
 
     done = run_troth(*words[1:], "--dry-run", cwd=tmp_path)
 

@@ -2,18 +2,33 @@
 
 import asyncio
 import functools
+import json
+import struct
 
 import cosmo_ai
 import pytest
 
+SPEECH = struct.pack("<40h", *[8000] * 20, *[-8000] * 20) * 400  # a second of 400 Hz, which a codec keeps
+# The proxy sees little of a room, so one test of that is enough.
+on_both_transports = pytest.mark.parametrize(
+    ("served", "transport"),
+    [("direct", "websocket"), ("proxied", "websocket"), ("direct", "livekit")],
+    indirect=True,
+)
+
 
 def point_sdk(served, monkeypatch, **conditions):
-    """Points the SDK at a fresh world, by its three variables alone."""
+    """Points the SDK at a fresh world, by its variables alone."""
     world, url = served("cosmo", **conditions)
     monkeypatch.setenv("COSMO_BASE_URL", url)
     monkeypatch.setenv("COSMO_API_KEY", world.key)
-    monkeypatch.setenv("COSMO_TRANSPORT", "websocket")
     return world
+
+
+def sent(world, kind):
+    """The client's messages of one type, as the journal has them."""
+    messages = (text for entry in world.journal for _, sender, text in entry.messages if sender == "client")
+    return [message for message in map(json.loads, messages) if message["type"] == kind]
 
 
 def in_a_loop(test):

@@ -1,7 +1,7 @@
 """A guard that keeps a process off the network: the vendors' clients fall back to their production hosts.
 
 It is an audit hook, so it sees every use of the socket module, under any name, before the system does.
-It cannot see native code. The only such code here is LiveKit's, which dials the address that the mock names.
+It cannot see native code, such as LiveKit's. Tests that run any are kept in by `isolated.py` as well.
 """
 
 import os
@@ -9,6 +9,8 @@ import socket
 import sys
 from ipaddress import ip_address
 from pathlib import Path
+
+from support.isolated import ADDRESS, is_isolated
 
 _HERE = Path(__file__).parent
 # A Python that starts with this PYTHONPATH runs guarded/sitecustomize.py, which puts up a guard of its own.
@@ -25,7 +27,7 @@ class OffLoopback(RuntimeError):
 def is_local(host):
     host = host.decode() if isinstance(host, bytes) else host
     try:
-        return ip_address(host).is_loopback
+        return ip_address(host).is_loopback or (host == ADDRESS and is_isolated())
     except ValueError:
         return host == "localhost"
 

@@ -6,16 +6,16 @@ from urllib.parse import urlsplit
 
 from troth._background import Background
 from troth._gate.transport import now
-from troth._proxy import Docket, Proxy
-from troth.conduct import promises_for
-from troth.history._record import Circumstances
+from troth._proxy import LiveHistory, Proxy
+from troth._runner.sides import promises_for
+from troth.history._record import RunMetadata
 from troth.serving._http.listener import bind, url_of
 
 
 @dataclass
 class Proxied:
     url: str
-    docket: Docket
+    live_history: LiveHistory
     warnings: list[str] = field(default_factory=list)
     checked: object = None  # once it has stopped
 
@@ -30,16 +30,16 @@ class Proxied:
 
 @contextmanager
 def proxying(api, url, tls=True, clock=now, tell=None):
-    docket = Docket(api, promises_for(api), Circumstances(mode="proxy", url=url), clock)
+    live_history = LiveHistory(api, promises_for(api), RunMetadata(mode="proxy", url=url), clock)
     background, listening = Background("proxy"), bind("127.0.0.1", 0)
-    proxied = Proxied(url_of(listening) + urlsplit(url).path, docket)
-    proxy = Proxy(docket, tls, proxied.warnings.append)
+    proxied = Proxied(url_of(listening) + urlsplit(url).path, live_history)
+    proxy = Proxy(live_history, tls, proxied.warnings.append)
     background.run(proxy.listen(listening))
-    watching = tell and background.submit(docket.watch(tell))
+    watching = tell and background.submit(live_history.watch(tell))
     try:
         yield proxied
         assert not (watching and watching.done()), watching.exception()
     finally:
         background.run(proxy.close())
         background.close()
-    proxied.checked = docket.checked()
+    proxied.checked = live_history.checked()

@@ -1,13 +1,14 @@
 """Reports of made-up traffic to Kiln, judged by a small contract."""
 
 from support import kiln
-from troth._json import encode
+from troth._gate.known import KnownFailure
+from troth._json import encode_json
 from troth._registry import Api
-from troth._reporting.compiling import compile_report
+from troth._reporting.build import compile_report
+from troth._runner.judging import judge
 from troth.checking import Contract, expect, holds
-from troth.checking.judging import judge
 from troth.history import Exchange
-from troth.history._record import Circumstances, Gap, Outcome, Record, Task
+from troth.history._record import Outcome, Record, RunMetadata, SkipReason, Task
 from troth.spec import Request
 
 START = 1_767_225_600.0  # 1 January 2026
@@ -60,22 +61,22 @@ def exchange(line="GET /firings/f1", body=None, at=0.0, seconds=0.01, **fields):
         "status": 201 if method == "POST" else 200,
         "headers": {"content-type": "application/json"},
         "request": Request(method, path),
-        "body": body if isinstance(body, bytes) else encode(body),
+        "body": body if isinstance(body, bytes) else encode_json(body),
     }
     return Exchange(
         url=f"https://kiln.test{path}", started=START + at, ended=START + at + seconds, **usual | fields
     )
 
 
-def checked(
-    name="Bowl", state="loading", only=("starts-loading", "name-kept", "empty-wallet"), **circumstances
-):
+def checked(name="Bowl", state="loading", only=("starts-loading", "name-kept", "empty-wallet"), **metadata):
     """With another `name` or `state`, the promise about it is broken. `empty-wallet` is never exercised."""
     api = Api("kiln", kiln.api().location)
     api.spec, api.contract = kiln.api().spec, contract
-    unplayed = Outcome(Task("scenario", "spend_it_all"), [Gap("leave to spend", "--allow", "spend")])
+    unplayed = Outcome(
+        Task("scenario", "spend_it_all"), [SkipReason("permission to spend", "--allow", "spend")]
+    )
     usual = {"mode": "check", "url": "https://kiln.test", "started": START, "seed": 3, "allow": ["write"]}
-    known = Circumstances(**usual | {"only": list(only), "outcomes": [unplayed]} | circumstances)
+    known = RunMetadata(**usual | {"only": list(only), "outcomes": [unplayed]} | metadata)
     exchanges = [
         exchange("POST /firings", {"id": "f1", "name": "Bowl", "state": state}),
         exchange("GET /firings/f0", {"error": "odd"}, at=1, status=418),
@@ -87,7 +88,9 @@ def checked(
 
 
 def report(require=(), known=None, **options):
-    return compile_report([checked(**options)], require, known)
+    """`known` has a reason for each whole promise that is accepted."""
+    listed = [KnownFailure(*entry) for entry in (known or {}).items()]
+    return compile_report([checked(**options)], require, listed)
 
 
 def hostile_report():
@@ -95,7 +98,8 @@ def hostile_report():
     made = report(name=HOSTILE, state=HOSTILE, known={"kiln/starts-loading": HOSTILE})
     [run] = made.runs
     run.title = run.document_version = run.url = run.operations[0].path = run.operations[0].id = HOSTILE
-    run.left = run.only = [HOSTILE]
+    run.left = run.only = run.flaws = [HOSTILE]
+    run.operations[-1].reason = run.operations[-1].refusal = HOSTILE
     for promise in made.promises:
         promise.sentence, promise.topic, promise.reproduce, promise.cites = (
             HOSTILE,
@@ -103,10 +107,12 @@ def hostile_report():
             HOSTILE,
             [HOSTILE],
         )
-        promise.missing = [Gap(HOSTILE)] * len(promise.missing)
+        promise.missing = [SkipReason(HOSTILE)] * len(promise.missing)
+        promise.remedy, promise.unjudged, promise.variables = HOSTILE, [HOSTILE], {HOSTILE: HOSTILE}
         for breach in promise.breaches:
-            breach.expected = breach.actual = HOSTILE
+            breach.expected = breach.actual = breach.cause = breach.curl = HOSTILE
             for entry in breach.evidence:
-                entry.summary = entry.body = entry.request_body = HOSTILE
+                entry.summary = entry.body = entry.request_body = entry.sender = HOSTILE
+                entry.request_facts = [HOSTILE]
                 entry.headers = {HOSTILE: HOSTILE}
     return made

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from unittest import mock as patching
 
-from troth._json import decode_or_none
+from troth._json import decode_json_or_none
 from troth._registry import catalogue, find_api
 from troth.serving import Event
 
@@ -53,7 +53,7 @@ class Defects(list):
             async def rewriting(call, proceed):
                 reply = await proceed(call)
                 fits = reply.status in statuses and (not operations or call.operation_id in operations)
-                if fits and (body := decode_or_none(reply.content())) is not None:
+                if fits and (body := decode_json_or_none(reply.content())) is not None:
                     defect(body, call)
                     return replace(reply, body=body)
                 return reply
@@ -67,7 +67,9 @@ class Defects(list):
 
         def register(defect):
             async def rewritten(events, call):
-                whole = [Event(e.name, decode_or_none(e.text)) async for e in events if isinstance(e, Event)]
+                whole = [
+                    Event(e.name, decode_json_or_none(e.text)) async for e in events if isinstance(e, Event)
+                ]
                 for event in defect(whole, call):
                     yield event
 

@@ -11,8 +11,8 @@ import httpx
 
 from troth._background import Background
 from troth._registry import find_api
-from troth.serving._http.server import MockServer, bind, url_of
-from troth.serving._world import Conditions
+from troth.serving._http.server import MockServer, bind
+from troth.serving._world import WorldOptions
 from troth.serving._worlds import Worlds
 
 PROJECT = Path(__file__).parent
@@ -38,13 +38,14 @@ def client_of(url, headers=KEY):
 @contextmanager
 def serve(host="127.0.0.1", token=None, tls=None):
     """The mock as `troth mock` serves it. Gives its URL."""
-    worlds = Worlds("kiln", api().spec, api().mock, Conditions(pace="real", frozen=True))
+    worlds = Worlds("kiln", api().spec, api().mock, WorldOptions(pace="real", frozen=True))
     background, listening = Background("kiln"), bind(host, 0)
-    listener = background.run(MockServer(worlds, token).listen(listening, worlds.main, tls))
+    server = MockServer(worlds, listening, tls=tls, control_token=token)
+    background.run(server.start())
     try:
-        yield url_of(listening, tls is not None)
+        yield server.origin
     finally:
-        background.run(listener.close())
+        background.run(server.close())
         background.close()
 
 

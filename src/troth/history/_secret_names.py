@@ -33,7 +33,7 @@ _TOKENS = _table(
     recoverycode recoverycodes backupcode backupcodes authcode accesscode authorizationcode verificationcode
     resetcode securitycode mfacode devicecode codeverifier clientassertion seedphrase recoveryphrase
     connectionstring securityanswer invitecode invitationcode activationcode logincode smscode pairingcode
-    kubeconfig keytab authheader"""
+    kubeconfig keytab authheader communitystring snmpcommunity"""
 )
 # These are too short to be looked for inside other words.
 _SHORT_PASSWORDS = _table("pw pin otp totp cvv cvc psk")
@@ -48,6 +48,10 @@ _PARAMETERS = {
     "phpsessid": Secrecy.TEXT,
     "code": Secrecy.RANDOM,
 }
+# A session is often a plain resource. Its id lets somebody in where it comes from a login or is a header.
+_SESSION_FIELDS = ("session", "session_id", "sid")
+_SESSION_HEADER = re.compile(r"(?i)(?:.+-)?session-id|.+-session(?:id)?")
+_LOGIN_PATH = re.compile(r"(?i)/(?:log[_-]?[io]n|sign[_-]?(?:in|up)|auth|authenticate|sso)\b")
 
 # A name that ends in one of these is about a secret, as `token_type` is, and does not hold it.
 _DESCRIPTIONS = _table(
@@ -91,6 +95,8 @@ class SecretNames:
         secrecy = max(self.of_field(name), _PARAMETERS.get(name.lower(), Secrecy.NONE))
         if secrecy is Secrecy.RANDOM and name.lower().endswith("-key"):
             return Secrecy.TEXT
+        if _SESSION_HEADER.fullmatch(name):
+            return max(secrecy, Secrecy.RANDOM)
         return secrecy
 
     def any_secret(self, names: Iterable[bytes]) -> bool:
@@ -112,6 +118,8 @@ def secret_names(
     declared = document_of(spec).declared_in(operation) if spec else {}
     if operation and is_about_secrets(operation):
         declared = {"value": Secrecy.TEXT} | declared
+    if operation and _LOGIN_PATH.search(operation.path):
+        declared = dict.fromkeys(_SESSION_FIELDS, Secrecy.RANDOM) | declared
     return _shared(frozenset((declared | dict.fromkeys(given, Secrecy.ALL)).items()))
 
 

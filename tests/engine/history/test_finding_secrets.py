@@ -185,3 +185,22 @@ def test_a_route_may_be_all_that_names_a_secret(tmp_path, path, body, is_hidden)
     )
 
     assert (SECRET.encode() not in Recorder(spec, Redactor()).record(raw).body) == is_hidden
+
+
+@pytest.mark.parametrize(
+    ("path", "headers", "is_hidden"),
+    [
+        ("/auth/login", {}, True),
+        ("/users/sign_in", {}, True),
+        ("/talks", {"x-session-id": SECRET}, True),
+        ("/talks", {"x-acme-session": SECRET}, True),
+        ("/talks", {}, False),
+        ("/authors", {}, False),
+    ],
+)
+def test_a_sessions_id_is_secret_where_it_lets_somebody_in(tmp_path, path, headers, is_hidden):
+    spec = load_document(write_document(tmp_path, {f"GET {path}": op()}))
+    request, body = Request("GET", path, headers=headers), json.dumps({"sessionId": SECRET}).encode()
+    raw = Exchange(url=path, request=request, status=200, body=body, started=0, ended=1)
+
+    assert (SECRET.encode() not in Recorder(spec, Redactor()).record(raw).body) == is_hidden

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import io
 import logging
 import socket
 import sys
@@ -113,25 +114,44 @@ def base_url(origin: str, api: Api, path: str | None) -> str:
 
 def log_each_crash_once() -> None:
     """Show the app's errors on the terminal, without a traceback for every request that meets one bug."""
-    seen: set[tuple[object, ...]] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        if record.levelno < logging.ERROR:  # Django warns of every 4xx, and a check causes thousands
-            return False
-        cause: tuple[object, ...] = (record.pathname, record.lineno)
-        if record.exc_info and record.exc_info[2]:
-            raised_at = traceback.extract_tb(record.exc_info[2])[-1]
-            cause = (record.exc_info[0], raised_at.filename, raised_at.lineno)
-        new = cause not in seen
-        seen.add(cause)
-        return new
-
+    is_new = _DistinctErrors()
     logging.basicConfig(level=logging.ERROR, format="app: %(message)s")
     # The app may have set up handlers of its own. Those that write elsewhere are left as they are.
     for logger in (logging.root, *logging.root.manager.loggerDict.values()):
         for handler in getattr(logger, "handlers", ()):
             if getattr(handler, "stream", None) in (sys.stdout, sys.stderr):
                 handler.addFilter(is_new)
+
+
+@contextmanager
+def capture_crashes() -> Iterator[io.StringIO]:
+    """Collect the distinct errors that are logged meanwhile, with their tracebacks."""
+    handler = logging.StreamHandler(io.StringIO())
+    handler.addFilter(_DistinctErrors())
+    logging.root.addHandler(handler)
+    try:
+        yield handler.stream
+    finally:
+        logging.root.removeHandler(handler)
+
+
+class _DistinctErrors(logging.Filter):
+    """Passes the first error of each cause."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[tuple[object, ...]] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.ERROR:  # Django warns of every 4xx, and a check causes thousands
+            return False
+        cause: tuple[object, ...] = (record.pathname, record.lineno)
+        if record.exc_info and record.exc_info[2]:
+            raised_at = traceback.extract_tb(record.exc_info[2])[-1]
+            cause = (record.exc_info[0], raised_at.filename, raised_at.lineno)
+        is_new = cause not in self._seen
+        self._seen.add(cause)
+        return is_new
 
 
 def _generated_document(app: App) -> dict[str, Json] | None:

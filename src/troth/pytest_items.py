@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, NamedTuple, NoReturn, TypedDict, Unpack
 
 import pytest
 
@@ -122,10 +122,13 @@ def contract_tests(
     @pytest.mark.parametrize("promise", names)
     def test(promise: str, request: pytest.FixtureRequest) -> None:
         key = request.node.nodeid.partition("[")[0]
-        report = once(request.config, key, lambda: run.report(request, selected(request)))
-        if isinstance(report, str):
-            _fail(report)
-        elif promise != _COVERAGE:
+        outcome = once(request.config, key, lambda: run.outcome(request, selected(request)))
+        if isinstance(outcome, str):
+            _fail(outcome)
+        report = outcome.report
+        if promise.endswith("/no-server-error"):
+            request.node.add_report_section("call", "errors of the app", outcome.crashes)
+        if promise != _COVERAGE:
             _assert_kept(next(each for each in report.promises if each.id == promise))
         elif shortfall := coverage_shortfall(report.runs[0]):
             _fail(shortfall)
@@ -164,6 +167,11 @@ def _find(
     return _apps.own_api(served.app, None, project, overlays, root, access_for(settings))
 
 
+class _Outcome(NamedTuple):
+    report: Report
+    crashes: str  # what a served app logged as errors
+
+
 @dataclass
 class _Check:
     api: Api
@@ -173,10 +181,11 @@ class _Check:
     known: list[KnownFailure]
     report_dir: Path | None
 
-    def report(self, request: pytest.FixtureRequest, only: Iterable[str]) -> Report | str:
+    def outcome(self, request: pytest.FixtureRequest, only: Iterable[str]) -> _Outcome | str:
         """Text says why there is no result."""
         try:
-            report = self._check(request, only)
+            with _apps.capture_crashes() as crashes:
+                report = self._check(request, only)
         except TrothError as error:
             if self.report_dir:
                 withdraw_reports(self.report_dir, str(error))
@@ -189,7 +198,7 @@ class _Check:
         # Promises that were picked with `-k` may all be skips, but a whole contract may not.
         if only == self.settings.only and len(report.having("not_exercised")) == len(report.promises):
             return f"No result: no promise of {run.api} was exercised."
-        return report
+        return _Outcome(report, "\n".join(map(printable, crashes.getvalue().splitlines())))
 
     def _check(self, request: pytest.FixtureRequest, only: Iterable[str]) -> Report:
         with self._url(request) as url:
@@ -234,5 +243,5 @@ def _assert_kept(promise: PromiseReport) -> None:
             _fail(f"{promise.id}: broken", *as_text(explain(promise)))
 
 
-def _fail(*lines: str) -> None:
+def _fail(*lines: str) -> NoReturn:
     pytest.fail("\n".join(map(printable, lines)), pytrace=False)

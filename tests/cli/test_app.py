@@ -150,6 +150,24 @@ def test_contract_tests_serve_an_app(pytester):
     result.stdout.fnmatch_lines(["*app/body-matches-schema*PASSED*"])
 
 
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_an_apps_traceback_is_shown_with_the_test_that_it_fails(pytester, workers):
+    pytester.makepyfile(
+        main=ASGI,
+        test_main="""
+        from troth.pytest_items import contract_tests
+
+        test_main = contract_tests(app="main:app")
+        """,
+    )
+
+    result = pytester.runpytest_subprocess("-p", "no:schemathesis", "-n", workers, "--show-capture=all")
+
+    result.stdout.fnmatch_lines(
+        ["*_ test_main?app/no-server-error? _*", "*errors of the app*", "*out of order"]
+    )
+
+
 OWN_CONTRACT = '''
 from troth.checking import equal
 from troth.implied import ImpliedContract

@@ -17,6 +17,7 @@ MAX_COMPARED = 200  # refusals of one operation whose messages are read
 _LOGIN_PAGE = re.compile(r"(?i)/(log[_-]?[io]n|sign[_-]?in|sso)\b")
 _MESSAGE_FIELDS = ("message", "detail", "error_description", "error", "errors", "msg", "title", "code")
 _LIKELY_MEANINGS = {
+    200: "the body said that it failed",
     400: "it took no request as valid",
     401: "it took no credential",
     403: "the credential lacks access",
@@ -74,13 +75,23 @@ def _name_failed_creates(
 
 def is_success(operation: Operation, exchange: Exchange) -> bool:
     """A 2xx, or a redirect or an upgrade that the document names as the operation's answer."""
-    if exchange.ok or exchange.status in (101, 304):
+    if exchange.ok:
+        return not _reports_failure(exchange.json)
+    if exchange.status in (101, 304):
         return True
     has_own_answer = any(status.startswith("2") for status in operation.responses)
     if has_own_answer and _LOGIN_PAGE.search(exchange.headers.get("location", "")):
         return False
     listed = operation.responses.keys() & {str(exchange.status), "3XX"}
     return 300 <= (exchange.status or 0) < 400 and bool(listed)
+
+
+def _reports_failure(body: Json) -> bool:
+    """Some APIs always answer 200, and refuse with a body such as `{"ok": false, "error": ...}`."""
+    if not isinstance(body, dict) or "id" in body:  # a resource, such as a job, may itself have failed
+        return False
+    is_marked = body.get("ok") is False or body.get("success") is False or body.get("status") == "error"
+    return is_marked and bool(_message_in(body))
 
 
 def _count_statuses(operation: Operation, sent: list[Exchange]) -> OperationReport:

@@ -1,5 +1,6 @@
 """What makes a run's verdicts worth too little to be a result: a wrong URL, or a key that did not get in."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from urllib.parse import urlsplit
@@ -14,6 +15,10 @@ from troth.checking._leniency import retry_after
 from troth.history import Exchange
 
 FEWEST_RECORDED = 3  # refused operations in a recording, which may well be of a client without a key
+
+_HEALTH_PATH = re.compile(
+    r"(?i)/|.*/_*(health(z|[_-]?check)?|ping|(live|ready)z?|(live|readi)ness|version)_*/?"
+)
 
 
 def wrong_url(checked: Checked) -> str:
@@ -143,17 +148,33 @@ def _long_wait(checked: Checked) -> str:
 
 
 def _no_success(checked: Checked) -> str:
-    answered = [each for each in checked.record.exchanges if each.operation and each.status]
-    if not answered or checked.record.metadata.only or _succeeded(checked):
+    """A health check answers anybody, and so does whatever needs no key. Neither shows that a run got in."""
+    if checked.record.metadata.only:
         return ""
-    [(status, _)] = Counter(each.status for each in answered).most_common(1)
-    return f"every request was turned away, most with {status}. Are the URL and TROTH_KEY right?"
+    spec, succeeded = checked.api.spec, _succeeded(checked)
+    answered = [each for each in checked.record.exchanges if each.operation and each.status]
+    groups = {
+        "every request": answered,
+        "every request but a health check": [
+            each for each in answered if not _HEALTH_PATH.fullmatch(spec.operation(each.operation).path)
+        ],
+        "every request that needs a key": uses_of_key(spec, "key", answered),
+    }
+    for words, requests in groups.items():
+        if requests and succeeded.isdisjoint(each.operation for each in requests):
+            [(status, _)] = Counter(each.status for each in requests).most_common(1)
+            how = f"{status} and an error in the body" if status == 200 else status
+            return f"{words} was turned away, most with {how}. Are the URL and TROTH_KEY right?"
+    return ""
 
 
 def _succeeded(checked: Checked) -> set[str]:
     spec = checked.api.spec
-    sent = (each for each in checked.record.exchanges if each.operation)
-    return {each.operation for each in sent if is_success(spec.operation(each.operation), each)}
+    return {
+        name
+        for name, replies in _by_operation(checked.record.exchanges).items()
+        if any(is_success(spec.operation(name), each) for each in replies)
+    }
 
 
 def _only_refusals(checked: Checked, tried: dict[str, list[Exchange]]) -> list[Exchange]:

@@ -285,3 +285,36 @@ def test_a_redirect_to_a_login_page_is_no_success(tmp_path, location, succeeded)
     )
 
     assert is_success(operation, reply) == succeeded
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (404, {"error": "bad token"}),
+        (200, {"ok": False, "error": "invalid_auth"}),
+        (200, {"success": False, "errors": [{"message": "No such key"}]}),
+        (200, {"status": "error", "message": "Log in"}),
+    ],
+)
+def test_a_health_check_alone_earns_no_pass(check, reply):
+    paths = {f"GET /{name}": op(obj(), responses={"404": {}}) for name in ("a", "b", "healthz")}
+
+    run = check(paths, lambda request: fine(request) if request.path == "/healthz" else reply)
+
+    assert (run.status, "every request but a health check was turned away" in run.last) == (2, True)
+
+
+@pytest.mark.parametrize("body", [{"ok": False}, {"id": 7, "status": "error", "message": "Disk full"}])
+def test_a_failure_that_is_the_answer_is_a_success(check, body):
+    assert check({"GET /a": op(obj())}, lambda _: (200, body)).last == "Passed, with nothing left unjudged."
+
+
+def test_a_key_that_never_got_in_earns_no_pass_whatever_the_status(check, keyed):
+    paths = {"GET /news": op(THING, security=[]), "GET /mine": op(THING, responses={"401": {}, "404": {}})}
+    hidden = guarded(lambda _: 404)
+
+    run = check(
+        paths, lambda request: fine(request) if request.path == "/news" else hidden(request), **BEARER
+    )
+
+    assert (run.status, "every request that needs a key was turned away" in run.last) == (2, True)

@@ -14,6 +14,7 @@ from troth.spec._schema.view import SchemaView
 
 _NOT_FILTERS = {"version", "apiversion", "format", "fields", "include", "expand", "key", "token", *ORDERS}
 _BUNDLES = ("filter", "filters", "where")
+_SEARCHES = ("search", "q", "query", "keyword", "keywords", "term", "searchterm", "searchtext", "searchquery")
 _OPERATOR_WORDS = {
     "eq": "eq in is exact equal equals any",
     "ne": "ne neq not nin exclude",
@@ -62,6 +63,21 @@ def filters_in(inputs: dict[str, Json], resource: SchemaView, noun: str) -> list
         elif value is not None and _may_select(name, value, resource):
             found += _read(name, value, resource, noun)
     return found
+
+
+def search_terms(query: dict[str, Json], resource: SchemaView) -> list[str]:
+    """The words of a parameter such as `search`. One in a query language, as `state:open` is, has none."""
+    name = find(query, *_SEARCHES)
+    text = query[name] if name and not find(resource.properties, name) else None
+    if not isinstance(text, str) or any(sign in text for sign in ":=<>~(){}"):
+        return []
+    return [word.strip("*%\"'") for word in text.lower().split()]
+
+
+def has_terms(fields: dict[str, Json], terms: list[str]) -> bool:
+    """Whether each term is a part of some field's value."""
+    texts = " ".join(text for value in fields.values() for text in _texts(value)).lower()
+    return all(term in texts for term in terms)
 
 
 def _may_select(name: str, value: Json, resource: SchemaView) -> bool:

@@ -14,7 +14,7 @@ from troth._inference.paging import Fact, describing, fact_at, inputs_of, is_url
 from troth._json import Json
 from troth._samples import ANY, BLANK, Draft
 from troth.inferred._examples import named_examples, usual_part
-from troth.inferred._filters import Filter, filters_in, magnitude
+from troth.inferred._filters import Filter, filters_in, has_terms, magnitude, search_terms
 from troth.inferred._lookup import Lookup
 from troth.inferred._records import Record, key_text
 from troth.inferred._store import number_of
@@ -68,6 +68,9 @@ class Listing:
         if self.filters:
             drafts = ((record, record.draft()) for record in records)
             records = [record for record, draft in drafts if all(each.passes(draft) for each in self.filters)]
+        if terms := search_terms(self._call.query, self._collection.resource):
+            # Made-up items stand for whatever was looked for.
+            records = [record for record in records if record.made_up or has_terms(record.draft(), terms)]
         if not self._sort_field:
             return records
         return sorted(records, key=self._sort_key)

@@ -203,11 +203,17 @@ class Writer:
         sent = _fields.sent_fields(self._action, collection.resource, body, self._call.query)
         for name, target in collection.references.items():
             key = sent.get(find(sent, f"{name}id") or name)
-            known = self._inventory.store.find(target, (), key_text(key)) if type(key) in (str, int) else None
-            if known and known.deleted:
+            if type(key) in (str, int) and key and self._is_missing(target, key_text(key)):
                 status = documented(self._action.operation, 400, 422, 404)
                 raise Refusal(status, "not_found", f"{name}: there is no {target.noun} {key_text(key)!r}.")
         return sent | self._extras
+
+    def _is_missing(self, collection: Collection, key: str) -> bool:
+        """Whether it was deleted, or is not among the seeds. Any other key stands for a made-up resource."""
+        store = self._inventory.store
+        if known := self._inventory.stored(collection, (), key):
+            return known.deleted
+        return store.partition(collection, ()).seeded
 
     def _store(self, record: Record, body: Json, sent: dict[str, Json], *, first: bool = False) -> None:
         record.fields |= sent

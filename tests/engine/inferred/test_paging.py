@@ -152,7 +152,16 @@ def test_a_list_that_nothing_writes_to_is_paged_too(serve):
         ("created_after", "string", "created_after=2999-01-01", ""),
         ("since", "string", "since=2001-01-01T00:00:00Z", "abcde"),
         ("name", "boolean", "name=true", "abcde"),
+        ("search", "string", "search=EVE", "bd"),
+        ("q", "string", "q=even+b", "b"),
+        ("q", "string", "q=nowhere", ""),
+        ("q", "string", "q=is:open", "abcde"),
     ],
 )
 def test_array_and_range_filters(pets, name, schema, query, expected):
     assert names(pets({name: schema}).get(f"/pets?{query}").json()) == expected
+
+
+def test_a_search_of_made_up_items_finds_them(serve):
+    client = serve({"GET /breeds": op(array(PET), query={"q": "string"})})
+    assert client.get("/breeds?q=collie").json() == client.get("/breeds").json() != []

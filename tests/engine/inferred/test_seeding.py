@@ -88,3 +88,11 @@ def test_an_unfiltered_page_looks_at_its_own_items_alone(serve, monkeypatch):
     monkeypatch.setattr(_records.Record, "__getattribute__", look)
     assert [pet["id"] for pet in client.get("/pets?limit=2&after=300").json()] == [299, 298]
     assert len(touched) < 20
+
+
+def test_a_reference_to_what_the_seeds_lack_is_refused(serve):
+    client = serve(PETS | {"POST /toys": op(TOY, obj(pet_id="integer"), 201), "GET /toys/{id}": op(TOY)})
+    statuses = lambda: [client.post("/toys", json={"pet_id": n}).status_code for n in (77, 78)]  # noqa: E731
+    assert statuses() == [201, 201]
+    client.world.seed("/pets", [REX])
+    assert statuses() == [201, 400]

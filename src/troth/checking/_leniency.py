@@ -73,8 +73,7 @@ def may_refuse(exchange: Exchange) -> bool:
 def _is_read_only(spec: Spec, exchange: Exchange, place: Place) -> bool:
     sent_as = media.essence(exchange.request.headers.get("content-type", ""))
     part = media.select(spec.operation(exchange.operation).body, sent_as)
-    depths = range(1, len(place) + 1)
-    return part is not None and any(part.view.inside(place[:depth]).read_only for depth in depths)
+    return part is not None and part.view.is_read_only_at(place)
 
 
 def _required(spec: Spec, exchange: Exchange, problem: Problem) -> bool:

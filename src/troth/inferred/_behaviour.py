@@ -159,7 +159,7 @@ class Behaviour:
         if polled and isinstance(wanted, Draft) and "Location" in self._headers:
             wanted[polled] = self._headers["Location"]
         status = 201 if 201 in successes(self._operation) and action.key_parameter else None
-        return self._reply(wanted, record, status, tagged=True)
+        return self._with_local_links(self._reply(wanted, record, status, tagged=True), action)
 
     def _act_on(self, record: Record, action: Action) -> Outcome:
         self._check_preconditions(record)
@@ -172,7 +172,18 @@ class Behaviour:
             self._delete_referrers(record)
         if self._paired and self._paired.status < 300 and action.role in ("command", "delete"):
             return self._as_paired(record)
-        return self._reply(self._shown(action, record), record, tagged=action.role in ("read", "update"))
+        outcome = self._reply(self._shown(action, record), record, tagged=action.role in ("read", "update"))
+        return self._with_local_links(outcome, action)
+
+    def _with_local_links(self, outcome: Outcome, action: Action) -> Outcome:
+        """What stands beside the resource comes from the document's examples, whose URLs are the vendor's."""
+        if action.shown == () or not isinstance(outcome.body, dict):
+            return outcome
+        beside = {name: each for name, each in outcome.body.items() if (name,) != (action.shown or ())[:1]}
+        local = self._inventory.links.localised(beside, self._call.url(""), self._was_sent)
+        if local != beside and self._reply_view.accepts(outcome.body | local):
+            outcome.body = outcome.body | local
+        return outcome
 
     def _delete_referrers(self, parent: Record) -> None:
         store, home = self._inventory.store, parent.collection.home or parent.collection

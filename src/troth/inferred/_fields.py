@@ -16,6 +16,7 @@ DEEPEST_MERGE = 100  # below this a value replaces the old one, or a deep patch 
 _CREATED = {"created", "creation", "create", "inserted", "queued", "submitted"}
 _UPDATED = {"updated", "update", "modified"}
 _SETTINGS = {"config", "configuration", "spec", "settings", "params", "properties", "attributes", "options"}
+_NAMING = ("id", "uuid", "uid", "guid", "gid", "sid", "slug", "key", "code", "name")
 
 
 def settable(action: Action, resource: SchemaView) -> SchemaView:
@@ -41,6 +42,23 @@ def sent_fields(action: Action, resource: SchemaView, body: Json, query: dict[st
         return not (request if name in request.properties else resource).inside((name,)).read_only
 
     return {name: value for name, value in fields.items() if is_writable(name)}
+
+
+def with_objects(action: Action, resource: SchemaView, sent: dict[str, Json]) -> dict[str, Json]:
+    """A client may send `"region": "ams3"`, where the resource shows `"region": {"slug": "ams3", ...}`."""
+    request, fields = settable(action, resource), dict(sent)
+    for name, value in sent.items():
+        shown = resource.inside((name,))
+        is_list = isinstance(value, list)
+        keys, view = (value, shown.items) if is_list else ([value], shown)
+        if not (keys and view.properties and all(type(each) in (str, int) for each in keys)):
+            continue
+        described = str(request.inside((name,)).first("description"))
+        if not shown.accepts(value) and (naming := _naming_field(view, keys[0], described)):
+            objects: list[Json] = [Draft({naming: each}) for each in keys]
+            fields[name] = objects if is_list else objects[0]
+            fields = matching(resource, {f"{name}_{naming}": value}) | fields
+    return fields
 
 
 def unsent(action: Action, resource: SchemaView) -> dict[str, Json]:
@@ -112,6 +130,12 @@ def file_in(body: Json) -> bytes | None:
 @lru_cache(maxsize=1024)
 def _own_name(resource: SchemaView, name: str) -> str:
     return name if name in resource.properties else find(resource.properties, name) or name
+
+
+def _naming_field(view: SchemaView, key: Json, description: str) -> str | None:
+    """The field of an object that a key is likeliest to be. The key's description may say."""
+    fitting = [name for name, each in view.properties.items() if each.accepts(key)]
+    return find(fitting, *(name for name in _NAMING if name in words(description)), *_NAMING)
 
 
 def _unsent(request: SchemaView, resource: SchemaView) -> dict[str, Json]:

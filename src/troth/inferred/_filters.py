@@ -14,7 +14,7 @@ from troth.spec._schema.view import SchemaView
 
 _NOT_FILTERS = {"version", "apiversion", "format", "fields", "include", "expand", "key", "token", *ORDERS}
 _BUNDLES = ("filter", "filters", "where")
-_SEARCHES = ("search", "q", "query", "keyword", "keywords", "term", "searchterm", "searchtext", "searchquery")
+_SEARCHES = ("search", "q", "query", "text", "keyword", "keywords", "term", "searchterm", "searchtext")
 _OPERATOR_WORDS = {
     "eq": "eq in is exact equal equals any",
     "ne": "ne neq not nin exclude",
@@ -138,7 +138,15 @@ def _field(parts: tuple[str, ...], resource: SchemaView, noun: str) -> str | Non
     name = "".join(parts)
     one = singular(name)
     own = [singular("".join(parts[1:]))] if len(parts) > 1 and parts[0] == noun else []  # `pet_ids`
-    return find(resource.properties, name, one, f"{name}s", f"{name}at", f"date{name}", f"{name}id", *own)
+    if field := find(
+        resource.properties, name, one, f"{name}s", f"{name}at", f"date{name}", f"{name}id", *own
+    ):
+        return field
+    if parts[-1] not in ("id", "name", "slug"):
+        return None
+    holders = [each for each, view in resource.properties.items() if view.types in ({"array"}, {"object"})]
+    stem = "".join(parts[:-1])
+    return find(holders, stem, f"{stem}s")  # `tag_name` for `tags`, or `owner_id` for the object `owner`
 
 
 def _selects(value: Json, view: SchemaView) -> bool:

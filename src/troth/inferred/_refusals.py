@@ -133,9 +133,14 @@ def _fact(name: str, view: SchemaView, refusal: Refusal, problems: list[Problem]
         return refusal.status
     if name == "type" and str(view.first("format")).startswith("uri"):
         return "about:blank"
-    if name in _CODES:
+    if name in _CODES or (name == "id" and any(map(_is_code, view.examples))):
         return refusal.code
     return {"title": phrase(refusal.status), "status": "error"}.get(name, ANY)
+
+
+def _is_code(example: Json) -> bool:
+    """Whether it is such as `not_found`, and not the id of one occurrence."""
+    return isinstance(example, str) and example.replace("_", "").isalpha()
 
 
 def _nearest(values: list[Json], refusal: Refusal) -> Json:

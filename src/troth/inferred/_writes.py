@@ -1,7 +1,10 @@
 """What a create, an update or a command does to a resource."""
 
+import re
+
 from troth._inference import Action, Collection
 from troth._inference.names import find
+from troth._inference.references import prose_of
 from troth._inference.routes import route
 from troth._inference.states import first_state, participles, pick, state_after, status_places
 from troth._json import Json
@@ -11,11 +14,18 @@ from troth.inferred._lookup import Lookup
 from troth.inferred._records import Record, key_text
 from troth.inferred._refusals import documented
 from troth.serving import Refusal
+from troth.spec import Operation
 from troth.spec._places import Place, pluck, put
 from troth.spec._schema.view import SchemaView
 from troth.spec._wire import media
 
 _CANCELS = ("cancel", "abort", "stop", "terminate")
+_MERGING = re.compile(
+    r"\bonly\b[^.]{0,40}\b(provided|specified|supplied|sent|passed|given|included?)\b[^.]{0,60}"
+    r"\b(updated|changed|modified)|\b(updates|changes) only\b|\b(remains?|stays?|left) (unchanged|as is)"
+    r"|(?<!no )\bpartial(ly)? update(?!s? (is|are) not)(?![^.]*\bPATCH)",
+    re.IGNORECASE,
+)
 
 
 class Writer:
@@ -60,7 +70,7 @@ class Writer:
         resource = record.collection.resource
         body = pluck(self._call.body, action.sent)
         record.settle()
-        if action.operation.method == "PUT" and isinstance(self._call.body, dict):
+        if _replaces(action.operation) and isinstance(self._call.body, dict):
             sent = self._with_defaults(resource, self._sent(record.collection, body))
             record.fields |= self._cleared(record) | _fields.nested(action, resource, sent, whole=True)
         else:
@@ -206,7 +216,7 @@ class Writer:
             if type(key) in (str, int) and key and self._is_missing(target, key_text(key)):
                 status = documented(self._action.operation, 400, 422, 404)
                 raise Refusal(status, "not_found", f"{name}: there is no {target.noun} {key_text(key)!r}.")
-        return sent | self._extras
+        return _fields.with_objects(self._action, collection.resource, sent) | self._extras
 
     def _is_missing(self, collection: Collection, key: str) -> bool:
         """Whether it was deleted, or is not among the seeds. Any other key stands for a made-up resource."""
@@ -229,6 +239,11 @@ class Writer:
             record.content = body
         self._inventory.complete(record, first=first)
         self._inventory.store.keep(record)
+
+
+def _replaces(operation: Operation) -> bool:
+    """Whether an update clears what it leaves out. Many a PUT is described as doing what PATCH does."""
+    return operation.method == "PUT" and not _MERGING.search(prose_of(operation))
 
 
 def _unrelated(collection: Collection) -> dict[str, Json]:

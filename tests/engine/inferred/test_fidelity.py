@@ -215,3 +215,50 @@ def test_media_type_parameters_choose_the_reply(serve):
     client = serve({"GET /x": op(responses={"200": {"description": "", "content": versions}})})
     answer = client.get("/x", headers={"Accept": "application/json; version=2"})
     assert (answer.json(), answer.headers["content-type"]) == ({"v": 2}, "application/json; version=2")
+
+
+def test_a_key_that_is_sent_for_an_object_reads_back_inside_it(serve):
+    named = obj(id="string", slug="string", label="string")
+    box = obj("id", id="integer", owner=named, size=named, size_slug="string", teams=array(named))
+    slug = {"type": "string", "description": "A size's slug."}
+    takes = obj(owner="string", size=slug, teams=array({"type": "string"}))
+    client = serve(collection(box, takes) | {"GET /things": op(array(box), query={"team_id": "string"})})
+    client.post("/things", json={"teams": ["t3"]})
+
+    made = client.post("/things", json={"owner": "u7", "size": "small", "teams": ["t1", "t2"]}).json()
+
+    assert (made["owner"]["id"], made["size"]["slug"], made["size_slug"]) == ("u7", "small", "small")
+    assert [team["id"] for team in made["teams"]] == ["t1", "t2"]
+    assert client.get("/things?team_id=t2").json() == [made] == [client.get(f"/things/{made['id']}").json()]
+
+
+@pytest.mark.parametrize(
+    ("description", "keeps"),
+    [
+        ("Only the fields that are provided will be updated.", True),
+        ("Whatever you leave out is left unchanged.", True),
+        ("Makes a partial update.", True),
+        ("Replaces the pet. For a partial update, use PATCH.", False),
+        ("Partial updates are not supported.", False),
+        ("Only admins may call this.", False),
+    ],
+)
+def test_a_put_keeps_the_rest_if_its_description_says_so(serve, description, keeps):
+    client = serve(PETS | {"PUT /pets/{petId}": op(PET, NEW_PET, description=description)})
+    made = client.post("/pets", json={"name": "Rex", "tag": "dog"}).json()
+    assert ("tag" in client.put(f"/pets/{made['id']}", json={"name": "Max"}).json()) == keeps
+
+
+def test_a_link_beside_a_resource_leads_to_the_mock(serve):
+    link = {"type": "string", "example": "https://api.example.com/pets/7"}
+    client = serve(
+        PETS | {"POST /pets": op(obj("pet links", pet=PET, links=obj("more", more=link)), NEW_PET)}
+    )
+    more = client.post("/pets", json={"name": "Rex"}).json()["links"]["more"]
+    assert more == f"{client.world.url}/pets/7"
+
+
+def test_an_errors_id_that_is_a_code_fits_the_refusal(serve):
+    error = reply(obj("id message", id={"type": "string", "example": "not_found"}, message="string"))
+    client = serve({"POST /pets": op(PET, NEW_PET, responses={"400": error})})
+    assert client.post("/pets", json={}).json()["id"] == "invalid_request"

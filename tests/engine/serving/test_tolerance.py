@@ -10,6 +10,7 @@ OPERATIONS = {
     "POST /json": op(FLAGS, FLAGS),
     "POST /form": op(FLAGS, FLAGS, media_type=FORM),
     "GET /slashed/": op(),
+    "POST /owned": op(obj(), obj(owner=obj(id="string") | {"readOnly": True})),
 }
 LOOSE = [
     ("GET", "/echo?all=1", {}, "query.all", 400),
@@ -17,6 +18,7 @@ LOOSE = [
     ("POST", "/form", {"data": {"all": "True"}}, "body.all", 400),
     ("POST", "/json", {"content": b'{"all": true}'}, "Content-Type", 400),
     ("POST", "/form", {"content": b"all=true"}, "Content-Type", 400),
+    ("POST", "/owned", {"json": {"owner": "7"}}, "body.owner", 400),
     ("GET", "/echo/", {}, "trailing slash", 404),
     ("GET", "/api/v1.43/slashed", {}, "trailing slash", 404),
     ("GET", "/api/v1.41/echo", {}, "version v1.41", 404),

@@ -30,7 +30,7 @@ def loose_route(call: Call, method: str) -> Route | None:
 
 
 def mend_inputs(call: Call, operation: Operation, variables: dict[str, str]) -> None:
-    """Read again what failed only for a missing Content-Type, or for the spelling of a boolean."""
+    """Excuse a missing Content-Type, the spelling of a boolean, and whatever a read-only field holds."""
     if call.world.conditions.strict:
         return
     if call.request.body and not call.header("content-type"):
@@ -38,6 +38,7 @@ def mend_inputs(call: Call, operation: Operation, variables: dict[str, str]) -> 
     if call.inputs.problems:
         _mend_parameters(call, operation)
         _mend_form(call, operation)
+        _excuse_read_only(call, operation)
 
 
 def _other_paths(spec: Spec, path: str) -> Iterator[tuple[str, list[Problem]]]:
@@ -101,6 +102,15 @@ def _mend_form(call: Call, operation: Operation) -> None:
         inputs.problems += spec.schemas.problems(
             part.schema_pointer, without_uploads(inputs.body), role="request"
         )
+
+
+def _excuse_read_only(call: Call, operation: Operation) -> None:
+    """Servers do not look at such a field, and documents often give it the type that it has in replies."""
+    part = media.select(operation.body, media.essence(call.header("content-type") or ""))
+    for problem in list(call.inputs.problems):
+        if part and problem.where == "body" and part.view.is_read_only_at(problem.field):
+            call.tolerate(problem)
+            call.inputs.problems.remove(problem)
 
 
 def _with_booleans(

@@ -267,6 +267,10 @@ class SchemaView:
 
     # What text means: parameters, headers, form fields and XML carry no types.
 
+    def is_read_only_at(self, place: Place) -> bool:
+        """Whether a place is read-only, or lies in something that is."""
+        return any(self.inside(place[:depth]).read_only for depth in range(1, len(place) + 1))
+
     def property(self, name: str) -> SchemaView:
         """The view by which to read a property's text, also if only an alternative gives it a type."""
         return self._typed_properties.get(name) or self.others

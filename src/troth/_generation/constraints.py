@@ -47,6 +47,7 @@ def value_changes(outline: SchemaView, where: str) -> Iterator[Change]:
         ends = listed if len(listed) <= MAX_MEMBERS else [*listed[: MAX_MEMBERS - 1], listed[-1]]
         yield from (_to(True, OTHER, value) for value in ends if len(listed) > 1)
         return
+    yield from _unstated_edges(outline, kinds, where)
     if "integer" in kinds or "number" in kinds:
         yield from _numbers(outline, whole="number" not in kinds)
     if "boolean" in kinds:
@@ -61,6 +62,16 @@ def value_changes(outline: SchemaView, where: str) -> Iterator[Change]:
 
 def _to(valid: bool, rank: int, value: Json) -> Change:
     return Change(valid, rank, lambda *_: value)
+
+
+def _unstated_edges(outline: SchemaView, kinds: tuple[str, ...], where: str) -> Iterator[Change]:
+    """Code trips over zero, a negative number and emptiness, where no constraint marks them as a bound."""
+    edges: list[Json] = []
+    if "integer" in kinds or "number" in kinds:
+        edges += [each for each in (0, -1) if each not in outline.stated("minimum")]
+    if where == "body":
+        edges += [empty for kind, empty in (("string", ""), ("array", [])) if kind in kinds]
+    return (_to(True, OTHER, each) for each in edges if where != "path" and outline.accepts(each, "request"))
 
 
 def _outsider(listed: list[Json]) -> Json:

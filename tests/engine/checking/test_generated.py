@@ -5,6 +5,7 @@ import pytest
 from support.documents import array, enum, obj, op, write_document
 from troth._gate.needs import Capabilities
 from troth._gate.settings import Settings
+from troth._generation.boundary import find_edges
 from troth._generation.cases import plain_draft, random_drafts
 from troth._registry import find_api
 from troth._runner.judging import promises_of
@@ -73,6 +74,20 @@ def test_each_bound_is_met_from_both_sides(checked):
         (lambda e: len(e.sent.get("tags") or ()), {1, 3}, {4}),
     ]:
         assert (inside - seen(True, measure), outside - seen(False, measure)) == (set(), set())
+
+
+def test_zero_a_negative_number_and_emptiness_are_tried_where_they_are_valid(tmp_path):
+    body = obj(n="integer", stars={"type": "integer", "minimum": -5}, note="string", tags=array({}))
+    spec = api_of(tmp_path, {"POST /things": op(obj(), body)}).spec
+    [operation] = spec.operations.values()
+    tried = []
+    for edge in find_edges(spec.views, operation):
+        draft = plain_draft(spec, operation, "seed")
+        edge.apply(draft, "seed")
+        tried += [draft.body] if edge.change.valid else []
+
+    wanted = [{"n": 0}, {"n": -1}, {"stars": 0}, {"stars": -1}, {"note": ""}, {"tags": []}]
+    assert [each for each in wanted if each not in tried] == []
 
 
 def test_the_seed_decides_the_requests(api, checked):

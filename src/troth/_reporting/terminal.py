@@ -81,7 +81,11 @@ class Terminal:
         self._show_unexercised(promises)
         self._show_unreached(run)
         judged = (promise for promise in promises if promise.verdict != "not_exercised")
-        self._show_notes("not judged:", [note for promise in judged for note in promise.unjudged])
+        notes: dict[str, list[str]] = {}
+        for promise in judged:
+            for note in promise.unjudged:
+                notes.setdefault(note, []).append(promise.id.partition("/")[2])
+        self._show_notes("not judged:", [f"{note} ({', '.join(names)})" for note, names in notes.items()])
         self._show_notes(f"{plural(len(run.flaws), 'flaw')} in the document:", run.flaws)
         self.say(f"  {counts(promises)}. {traffic(run)}.")
         self.say()

@@ -13,6 +13,7 @@ from troth._json import Json, decode_json_or_none
 from troth._samples.moments import is_moment
 from troth.checking import Contract, Run
 from troth.checking._listing import Pager
+from troth.implied._fields import sent_outline
 from troth.patterns import Filter, Listing, Order, Page
 from troth.patterns._queries import Test
 from troth.patterns._values import is_amount
@@ -25,8 +26,10 @@ MAX_ORDERS = 16
 # With no way to a next page, `size`, `count` or `max` may as well be about the items.
 _SURE_SIZES = ("limit", "perpage", "pagesize", "pagelimit", "maxresults", "maxitems")
 _TOTAL_HEADERS = ("x-total-count", "total-count", "x-total", "total-records", "total-objects")
-_NO_FILTERS = {"version", "apiversion", "format", "fields", "include", "expand", "key", "token", "language"}
-_NO_FILTERS |= {"locale", "lang", "currency", "timezone", "unit", "units", "path", "ref", "sha", "scope"}
+_NO_FILTERS = {"version", "apiversion", "format", "fields", "include", "expand", "key", "token"}
+_NO_FILTERS |= {"path", "ref", "sha", "scope"}
+_PRESENTATIONS = {"language", "locale", "lang", "currency", "timezone", "unit", "units"}
+_PRESENTING = re.compile(r"\b(conver|translat|display|locali[sz]|render|fall|prefer|express)", re.IGNORECASE)
 _TESTS: dict[str, Test] = {
     **dict.fromkeys(("min", "minimum", "gte", "ge"), "at_least"),
     **dict.fromkeys(("max", "maximum", "lte", "le"), "at_most"),
@@ -182,6 +185,10 @@ class InferredList:
 
     def _may_select(self, name: str) -> bool:
         """A parameter such as `format` or `language` usually says how to show the items, and not which."""
+        if plain(name) in _PRESENTATIONS:
+            is_setting = self._query[name].first("default") is not None
+            is_setting |= bool(_PRESENTING.search(_prose_of(self.operation, name)))
+            return self._is_chosen_at_creation(name) and not is_setting
         if plain(name) != "format":
             return plain(name) not in _NO_FILTERS
         # A list that is only ever JSON has no formats of its own to choose from.
@@ -189,6 +196,10 @@ class InferredList:
         if not (response and field and field.values):
             return False
         return field.values == self._query[name].values and all(map(media.is_json, response.content))
+
+    def _is_chosen_at_creation(self, name: str) -> bool:
+        home = self.collection.home or self.collection
+        return any(find(sent_outline(home, create).properties, name) for create in home.all("create"))
 
     def _filter(self, name: str) -> Filter | None:
         parameter = self._query[name]

@@ -108,7 +108,22 @@ def _judged(history: History, role: str) -> Iterator[Finding]:
         findings = (compare(*each) for each in reversed(reads)) if write.action.role == role else ()
         finding = next((each for each in findings if each is not None), None)
         if finding and (finding.held or _is_sure(history, reads, finding.evidence[0])):
-            yield finding
+            yield finding if finding.held else _with_true_cause(history, reads, finding)
+
+
+def _with_true_cause(
+    history: History, reads: list[tuple[Write, Exchange, Action]], breach: Finding
+) -> Finding:
+    """If a read was right until a write was refused, that write is the one to look at."""
+    right = [each[1] for each in reads if (finding := compare(*each)) and finding.held]
+    wrong = breach.evidence[0]
+    for refusal in history if right else ():
+        is_between = right[-1].before(refusal) and refusal.before(wrong)
+        is_write = refusal.request.method != "GET" and refusal.request.path == right[-1].request.path
+        if is_between and is_write and refusal.refused:
+            cause = f"{refusal.operation} is refused, and changes it all the same"
+            return breach._replace(evidence=(*breach.evidence, refusal), cause=cause)
+    return breach
 
 
 def _is_sure(history: History, reads: list[tuple[Write, Exchange, Action]], last: Span) -> bool:

@@ -106,7 +106,7 @@ class Access(Pattern):
             operation = history.spec.operation(request.operation)
             if _is_open(operation) or self._may_have_been_shared(life, denial, request):
                 continue
-            actual = "another account " + ("changed it" if is_write(request) else "was shown it")
+            actual = _intrusion(request)
             wanted, cause = (
                 f"no access, as its read gets {denial.status}",
                 f"{operation.id} lets another account in",
@@ -184,7 +184,7 @@ class Access(Pattern):
                 if write.ok and is_as_bad and self._has_effect(history, life, write):
                     wanted = f"a refusal, as {denied.operation} gets {denied.status}"
                     cause = f"{write.operation} lets another account in"
-                    yield breach(wanted, "another account changed it", write, denied, life.made, cause=cause)
+                    yield breach(wanted, _intrusion(write), write, denied, life.made, cause=cause)
         if self._may_be_unlisted or _is_open(history.spec.operation(records.read)):
             return
         if hiding := self._hiding(history, life, read, requests):
@@ -384,3 +384,9 @@ def _foreign_showings(history: History) -> dict[str, list[Exchange]]:
             if (reply.account, mark) not in stored:
                 found[mark].append(reply)
     return found
+
+
+def _intrusion(request: Exchange) -> str:
+    if request.request.method == "DELETE":
+        return "another account deleted it"
+    return "another account changed it" if is_write(request) else "another account was shown it"

@@ -95,6 +95,7 @@ class Duplicates(Pattern):
                     is_keyed = any("idempoten" in name for name in burst[0].request.headers)
                     if len(burst) > 1 and (winners == 1 or not self._rules(history)) and not is_keyed:
                         yield witness(*burst)
+                    yield from self._judge_shared_key(history, burst)
             yield from (finding for raced, finding in self._breaches(history) if raced)
 
         sentence = "Of simultaneous creates with one name, only one succeeds if that name must be unique."
@@ -155,6 +156,22 @@ class Duplicates(Pattern):
                     source,
                     cause=cause,
                 )
+                return
+
+    def _judge_shared_key(self, history: History, burst: list[Exchange]) -> Iterator[Finding]:
+        """Where the unique name is the key, each winner overwrites the last, and only one record shows."""
+        records, winners = self._records, [each for each in burst if each.status == 201]
+        if len(winners) < 2 or any("idempoten" in name for name in burst[0].request.headers):
+            return
+        keys = {str(key).casefold() for each in winners for key in records.address(history.spec, each)[-1:]}
+        deletes = history.sent(records.delete) if records.delete else ()
+        if any(delete.overlaps(winner) for delete in deletes for winner in winners):
+            return
+        for rule in self._rules(history):
+            if keys == {str(records.sent(burst[0]).get(rule.field)).casefold()}:
+                cause = f"{burst[0].operation} lets a duplicate {rule.field} in"
+                wanted, actual = "one success, and a refusal for the rest", f"{len(winners)} successes"
+                yield breach(wanted, actual, *winners, rule.refusal, cause=cause)
                 return
 
     def _place_of(self, life: RecordHistory, history: History) -> Hashable:

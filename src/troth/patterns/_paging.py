@@ -384,7 +384,7 @@ class Listing(Pattern):
             return
         if shown > size:
             yield breach(
-                f"at most {size} items", f"{shown} items", page, cause=self._cause("ignores the page size")
+                f"at most {size} items", f"{shown} items", page, cause=self._cause("exceeds the page size")
             )
         elif (
             self._offset

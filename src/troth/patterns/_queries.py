@@ -10,7 +10,7 @@ from troth._inference.names import words
 from troth._json import Json, decode_json_or_none
 from troth.checking import Finding, History, Run, Skip, derived, parse_timestamp, witness
 from troth.checking._findings import short_json
-from troth.patterns._lag import LAG, if_complete, look_twice, unless_lagging
+from troth.patterns._lag import LAG, if_complete, look_twice, unless_lagging, wait_out_lag
 from troth.patterns._observations import Observation, id_text
 from troth.patterns._order import Series, grouped
 from troth.patterns._paging import Listing, Page, Scan, place_of
@@ -322,6 +322,9 @@ class Queries(Pattern):
 
         def look() -> None:
             pages = listing.scan(run, path=path)
+            if self._seems_behind(run, pages):
+                wait_out_lag(run, self._lag)
+                pages = listing.scan(run, path=path)
             items = [item for page in pages for item in page.items]
             if not items:
                 outcome = "lists nothing" if pages[0].exchange.ok else f"answered {pages[0].exchange.status}"
@@ -343,6 +346,15 @@ class Queries(Pattern):
 
         look_twice(run, look, judge, self._lag, since)
 
+    def _seems_behind(self, run: Run, pages: list[Page]) -> bool:
+        """Whether no item has a value to filter by yet, though the task has just written some."""
+        items = [item for page in pages for item in page.items]
+        since = pages[0].exchange.started - self._lag
+        recent = (each for each in run.exchanges if each.ok and each.ended > since)
+        written = b"".join(each.request.body for each in recent)
+        fields = (each.field for each in self._filters.values())
+        return any(f'"{field}"'.encode() in written and not _values_of(items, field) for field in fields)
+
     def _questions(self, run: Run, items: list[Observation]) -> Iterator[Mapping[str, Json]]:
         inputs = {each.name: each.view for each in run.spec.operation(self._listing.operation).parameters}
 
@@ -352,6 +364,7 @@ class Queries(Pattern):
 
         for name, known in self._filters.items():
             values = list(known.choices) or _spread(_values_of(items, known.field))
+            values += [each for each in _last_members(items, known.field)[:1] if each not in values]
             asked = [each for value in values[:MAX_VALUES] if (each := written(name, value)) is not None]
             yield from ({name: each} for each in asked)
             if len(asked) > 1 and isinstance(asked[0], list):
@@ -376,6 +389,12 @@ def _values_of(items: Sequence[Observation], field: str) -> list[Json]:
         if isinstance(each, int | float)
         or (isinstance(each, str) and (_PLAIN_TEXT.fullmatch(each) or parse_timestamp(each)))
     ]
+
+
+def _last_members(items: Sequence[Observation], field: str) -> list[Json]:
+    """The last value of each longer list, which a server that looks only at the first would miss."""
+    lists = (_values_of([item], field) for item in items)
+    return [values[-1] for values in lists if len(values) > 1]
 
 
 def _spread(values: list[Json]) -> list[Json]:

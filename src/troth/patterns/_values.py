@@ -128,8 +128,9 @@ def _candidates(run: Run, field: str, schema: SchemaView, turn: int) -> list[Jso
     if schema.types & {"integer", "number"} and not is_moment(field):
         return [each for each in _NUMBERS if schema.accepts(each, "request")] or _sampled(run, field, schema)
     if schema.types == {"array"} and schema.items.scalar:
-        item = new_value(run, field, schema.items, turn)
-        return [] if item is None else [[item]]
+        first = new_value(run, field, schema.items, turn)
+        second = new_value(run, field, schema.items, turn, avoid=[first])
+        return [] if first is None else [[first], [first, second]]
     if "string" not in schema.types:
         return []
     if is_amount(field, schema):

@@ -86,7 +86,7 @@ def test_a_list_that_ignores_the_page_size_is_broken(tmp_path):
     listing = op(array(ITEM), query={"limit": "integer", "offset": "integer"}, operationId="list")
     found = verdicts(zoo(tmp_path, ITEMS | {"GET /items": listing}), endless, search=False)
 
-    assert "list ignores the page size" in found["pages-neither-overlap-nor-skip"].tally.breaches
+    assert "list exceeds the page size" in found["pages-neither-overlap-nor-skip"].tally.breaches
 
 
 @pytest.mark.parametrize(

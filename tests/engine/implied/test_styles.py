@@ -1,5 +1,6 @@
 """Servers in other styles than the workshop's: each is judged rightly with and without its bug."""
 
+import asyncio
 from dataclasses import replace
 from urllib.parse import urlencode
 
@@ -189,3 +190,104 @@ def test_prose_may_tie_one_field_of_a_patch_to_another(tmp_path, said, wanted):
 @pytest.mark.parametrize(("statuses", "wanted"), [((200, 201), "held"), ((201,), "broken")])
 def test_a_create_that_gives_an_existing_record_may_have_added_to_it(tmp_path, statuses, wanted):
     assert result(tmp_path, Merging, "created-reads-back", statuses=statuses) == wanted
+
+
+SHOW = obj(
+    "slug title", slug="string", title="string", tags=array({"type": "string"}), currency=enum("EUR USD")
+)
+
+
+class Shows:
+    """Their key is a slug that the client chooses, and their list may lag."""
+
+    def __init__(self, bug=""):
+        self.bug, self.worlds = bug, {}
+
+    @staticmethod
+    def document(currency_said=""):
+        fields = {"title": "string", "currency": enum("EUR USD")}
+        query = {"tag": "string", "currency": enum("EUR USD") | {"description": currency_said}}
+        return {
+            "GET /shows": op(array(SHOW), query=query, operationId="list"),
+            "POST /shows": op(SHOW, SHOW, 201, operationId="create", responses={"409": reply()}),
+            "GET /shows/{slug}": op(SHOW, operationId="read"),
+            "PATCH /shows/{slug}": op(SHOW, obj(**fields), operationId="patch"),
+        }
+
+    async def serve(self, call, proceed):
+        shows = self.worlds.setdefault(call.world, {})
+        if call.inputs.problems:
+            self.refuse(shows, call)
+            return await proceed(call)
+        if call.operation_id == "list":
+            settled = [
+                show for show, made in shows.values() if call.now - made > 0.5 or self.bug != "first tag"
+            ]
+            return Reply(200, [dict(show) for show in settled if self.is_kept(show, call.query)])
+        if call.operation_id == "create":
+            return await self.create(shows, call)
+        show, _ = shows.get(call.path["slug"], (None, 0))
+        if show and call.operation_id == "patch":
+            show.update(call.body or {})
+        return Reply(200, dict(show)) if show else Reply(404)
+
+    async def create(self, shows, call):
+        if not call.body or call.body["slug"] in shows:
+            return Reply(409)
+        if self.bug == "race":
+            await asyncio.sleep(0.2)
+        shows[call.body["slug"]] = dict(call.body), call.now
+        return Reply(201, dict(call.body))
+
+    def refuse(self, shows, call):
+        if self.bug == "half a write" and call.path.get("slug") in shows:
+            shows[call.path["slug"]][0]["title"] = "Overwritten"
+
+    def is_kept(self, show, query):
+        tags = show.get("tags", [])[: 1 if self.bug == "first tag" else None]
+        currency = None if self.bug == "any currency" else query.get("currency")
+        return ("tag" not in query or query["tag"] in tags) and currency in (None, show.get("currency"))
+
+
+def verdict_on_shows(folder, bug, promise, **said):
+    api = zoo(folder, Shows.document(**said))
+    return verdicts(api, Shows(bug).serve, only=[promise], search=False)[promise]
+
+
+@pytest.mark.parametrize(
+    ("bug", "promise"),
+    [
+        ("first tag", "filter-keeps-what-matches"),
+        ("any currency", "filter-keeps-what-matches"),
+        ("race", "race-has-one-winner"),
+    ],
+)
+def test_a_bug_in_shows_is_caught(tmp_path, bug, promise):
+    assert [verdict_on_shows(tmp_path, each, promise).result for each in ("", bug)] == ["held", "broken"]
+
+
+def test_a_currency_to_convert_to_is_no_filter(tmp_path):
+    said = "Prices are converted to this."
+
+    assert (
+        verdict_on_shows(tmp_path, "any currency", "filter-keeps-what-matches", currency_said=said).result
+        == "held"
+    )
+
+
+def test_a_value_that_a_refused_write_changed_is_not_blamed_on_the_create(tmp_path):
+    api = zoo(tmp_path, Shows.document())
+
+    @api.contract.scenario(proves="created-reads-back", needs="write")
+    def look_after_a_refusal(run):
+        run.call("create", {"slug": "late", "title": "The late show"})
+        run.call("read", slug="late")
+        run.call("patch", {"title": 7}, slug="late")
+        run.sleep(3)
+        run.call("read", slug="late")
+
+    found = verdicts(api, Shows("half a write").serve, only=["created-reads-back"], search=False)
+
+    assert list(found["created-reads-back"].tally.breaches) == [
+        "patch is refused, and changes it all the same"
+    ]

@@ -274,7 +274,7 @@ def test_a_server_that_ignores_the_page_size_breaks_a_promise(check):
         pets, lambda request: (200, stored if request.path == "/pets" else stored[0]), "--only", "page*"
     )
 
-    assert (run.status, "ignores the page size" in run.output) == (1, True)
+    assert (run.status, "exceeds the page size" in run.output) == (1, True)
 
 
 @pytest.mark.parametrize(("location", "succeeded"), [("/login?next=/a", False), ("/files/7", True)])

@@ -53,7 +53,7 @@ _ACTING = _DESTROYING | word_set(
     invalidate unpublish unlock unblock unfollow unlink uninstall deregister unregister disconnect approve
     reject decline abort undo rollback revert reindex rebuild toggle dequeue consume redeem notify create
     add insert update modify rename upvote downvote increment decrement withdraw execute impersonate
-    unarchive unassign unlike unmute unpin unstar reopen promote demote finalize poweroff"""
+    unarchive unassign unlike unmute unpin unstar reopen promote demote finalize poweroff optout"""
 )
 # An id such as `getPublish` or `posts_publish_retrieve` does not make one of these a thing to read.
 _HARDLY_NOUNS = word_set(
@@ -103,20 +103,33 @@ _SETTINGS = word_set(
 _VERB_OF = {"subscription": "subscribe", "subscriber": "subscribe", "webhook": "subscribe"}
 _EVERYTHING = word_set("all every everything entire whole")
 ACTION_PARAMETERS = word_set("action op operation cmd command do method")
+_APPLYING = word_set("run apply execute trigger send release publish rollback")
 _RANKS = word_set("default primary others older newer previous")
 # A sentence such as "Reserves the number". The article shows that the word is a verb.
 _DESCRIBED_ACT = re.compile(
     r"(?:^|[.;] |\b(?:it|also|and|endpoint|operation|call|request) )"
     r"(deletes|removes|purges|revokes|resets|rotates|invalidates|cancels|reserves|consumes|dequeues"
-    r"|increments|decrements|retries|finalizes|marks|acknowledges|emails|triggers)"
+    r"|increments|decrements|retries|finalizes|marks|acknowledges|emails|triggers|assigns|claims|locks)"
     r" (?:the|an?|all|any|every|each|it|them)\b"
-    r"|\breturned \w+ are (remove|delete|mark)e?d\b"
+    r"|\breturned \w+ are (remove|delete|mark|lock|hid)(?:e?d|den)\b"
+    r"|(?:^|\. )the \w+ is (?:then )?(mark)ed as\b"
+    r"|\b(?:is|are) (remove|delete)d (?:after|once|on) (?:[a-z]+ ){0,3}(?:download|read|retriev|fetch|access)"
 )
+_ENDING = "revok|invalidat|deactivat|disabl|clos|cancel|expir|delet|remov|evict|stopp?|unpublish|shift"
+_EARLIER = "previous|prior|existing|old|older|oldest|other|later|running|current"
 # Such as "Creating a key revokes the previous one".
 DISPLACES = re.compile(
-    r"(?i)\b(revok|invalidat|deactivat|disabl|clos|cancel|expir)\w*"
-    r" (the|any|all)( \w+)? (previous|existing|old|other)"
-    r"|\b(previous|other) (\w+ ){1,2}(is|are|will be) (revoked|invalidated|deactivated|disabled|closed|unset)"
+    rf"(?i)\b({_ENDING})\w* (the|any|all)( \w+)? ({_EARLIER})\b"
+    rf"|(?<!if the )(?<!when the )\b({_EARLIER}) (\w+ ){{1,4}}"
+    rf"((is|are|will be|becomes?) (({_ENDING})ed|unset)|stops? working)"
+    r"|\bbecomes the (active|default|current|primary|live)\b"
+    r"|\bonly one (\w+ ){1,2}(can|may) be (the )?(active|default|current|primary|live|published)\b"
+)
+# Such as "Charges every customer", or "Deploys it to production".
+_REACHES_ALL = re.compile(
+    r"(?i)\b(charges|bills|pays out|deletes|removes|closes|notifies) (all|every|the (whole|entire))\b"
+    r"|\b(applies|sends|runs) (\w+ ){0,4}(to|on) (all|every)\b"
+    r"|\b(deploy|promote|release|publish|roll)e?s? (\w+ ){0,4}production\b"
 )
 
 
@@ -147,6 +160,8 @@ def reaches_past_its_target(operation: Operation) -> bool:
         return True
     if own_route[-2:-1] != (ANY,) or not last:
         return False
+    if last[0] in ("deploy", "promote") or (last[0] in _APPLYING and _REACHES_ALL.search(_prose(operation))):
+        return True
     is_of_a_copy = own_route[-3:-2] in (("backup",), ("snapshot",))
     return last[-1] in _RANKS or (is_of_a_copy and last[0] in ("restore", "rollback"))
 
@@ -240,7 +255,7 @@ def _wording(operation: Operation) -> _Wording:
 def _words(text: str) -> tuple[str, ...]:
     spaced = " ".join(words(text))
     spaced = re.sub(r"\b(log|sign)s?((?: \w+){0,3}?) (out|off)\b", r"\1\3\2", spaced)
-    return tuple(re.sub(r"\bshuts? down\b", "shutdown", spaced).split())
+    return tuple(re.sub(r"\b(shut|opt)s? (down|out)\b", r"\1\2", spaced).split())
 
 
 def _bare_verb(word: str) -> str:
@@ -282,7 +297,11 @@ def _acts_of_a_read(operation: Operation) -> frozenset[str]:
 
 def _described_acts(operation: Operation) -> set[str]:
     prose = " ".join(str(operation.raw.get("description") or "")[:1000].lower().split())
-    return {_bare_verb(found[1] or found[2]) for found in _DESCRIBED_ACT.finditer(prose)}
+    return {_bare_verb(found[found.lastindex or 0]) for found in _DESCRIBED_ACT.finditer(prose)}
+
+
+def _prose(operation: Operation) -> str:
+    return ". ".join(str(operation.raw.get(name) or "")[:1000] for name in ("summary", "description"))
 
 
 def _commands_at_end(wording: _Wording) -> set[str]:
@@ -328,7 +347,9 @@ def _is_create(structure: Structure, operation: Operation) -> bool:
         return action.role == "create"
     if wording.noun in _SWEEPING_NOUNS or _EVERYTHING & {*wording.last, *wording.name, *wording.summary[:3]}:
         return False
-    if DISPLACES.search(str(operation.raw.get("description") or "")[:1000]):
+    if DISPLACES.search(_prose(operation)) or _REACHES_ALL.search(_prose(operation)):
+        return False
+    if wording.noun == "request" and _SWEEPING_NOUNS.intersection(wording.last):  # `/erasure-requests`
         return False
     is_keyed = collection is not None and any(each.key_parameter for each in collection.actions)
     is_at_base = collection is not None and collection.route == route(operation.path)
@@ -357,7 +378,9 @@ def _reads_as_create(structure: Structure, operation: Operation) -> bool:
     if wording.ends_in_plural:
         return says_create or len(wording.last) == 1 or "201" in operation.responses
     # A singular word is as likely a command: to the resource before it, or to the whole server.
-    if route(operation.path)[-2:-1] == (ANY,):
+    if route(operation.path)[-2:-1] in ((ANY,), ("account",), ("me",), ("profile",)):
+        return False
+    if re.search(r"\b(has|have) (a single|only one|at most one)\b", _prose(operation)):
         return False
     reply = reply_of(structure.outlines, operation)
     shows_id = reply is not None and any(words(name)[-1:] == ("id",) for name in reply.properties)

@@ -41,6 +41,7 @@ _DESCRIBED_AS_ID = re.compile(
 NAMING = frozenset(
     {"name", "title", "label", "tag", "slug", "key", "code", "sku", "username", "login", "handle", "email"}
 )
+FILE_NAMING = frozenset({"path", "filename"})  # a file that is given another's name replaces that
 _WRAPPERS = frozenset({"data", "attribute", "item", "record", "resource", "payload", "input", "metadata"})
 _SELF = frozenset({"me", "my", "self", "current", "user", "account", "profile", "organization", "workspace"})
 _BOUNDS = frozenset({"before", "after", "until", "since", "older", "newer", "upto", "keep", "except"})

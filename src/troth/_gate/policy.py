@@ -11,12 +11,12 @@ from enum import Enum
 
 from troth._gate.addresses import has_live_url, reaches_somebody
 from troth._gate.effects import Kind, kind_of, reaches_past_its_target
-from troth._gate.identifiers import Identifier, Inspection, Use
+from troth._gate.identifiers import FILE_NAMING, Identifier, Inspection, Use
 from troth._gate.provenance import Origin, Provenance
 from troth._gate.switches import sweeping_omissions, switches
 from troth._gate.upserts import collisions
 from troth._inference import Confidence
-from troth._inference.names import words
+from troth._inference.names import plain, words
 from troth.history._record import SkipReason
 
 OriginOf = Callable[[Identifier], Origin]
@@ -67,11 +67,11 @@ def objections(request: Inspection, provenance: Provenance) -> list[Objection]:
     ]
     identifiers = [*request.identifiers, *by_value]
     found = _Table(request, provenance, lambda each: provenance.origin(each, request), identifiers).apply()
-    if kind_of(request.spec, request.operation) is Kind.CREATE:
-        # A create with a name that is taken may overwrite what has that name.
-        taken = (value for value in request.values if provenance.seen_ids.is_taken(request.noun, value))
-        found += [Objection(Risk.CHANGES_OTHERS, str(v)) for v in taken if not provenance.mark_in(v.text)]
-    return found
+    # A create with a name that is taken may overwrite what has that name. So may the move of a file.
+    is_create = kind_of(request.spec, request.operation) is Kind.CREATE
+    names = (value for value in request.values if is_create or plain(value.name) in FILE_NAMING)
+    taken = (value for value in names if provenance.seen_ids.is_taken(request.noun, value))
+    return found + [Objection(Risk.CHANGES_OTHERS, str(v)) for v in taken if not provenance.mark_in(v.text)]
 
 
 def value_objections(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from enum import Enum
 
-from troth._gate.identifiers import NAMING, Identifier, Inspection, Resource, Value
+from troth._gate.identifiers import FILE_NAMING, NAMING, Identifier, Inspection, Resource, Value
 from troth._inference.names import plain, words
 from troth._json import Json
 
@@ -54,7 +54,9 @@ class SeenIdentifiers:
             self._keys.add(resource.key)
         if isinstance(shown, dict) and resource not in self.ever_ours:
             for field, value in shown.items():
-                if isinstance(value, str) and NAMING.intersection(words(field)[-1:]):
+                if isinstance(value, str) and (
+                    NAMING.intersection(words(field)[-1:]) or plain(field) in FILE_NAMING
+                ):
                     self._names.add((resource.noun, field, value.casefold()))
 
     def note_look(

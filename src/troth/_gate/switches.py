@@ -11,8 +11,12 @@ from troth._inference.names import plain, singular, words
 # A server has one default, so to make one is to unmake another.
 _SWEEPING_FLAGS = word_set(
     """all everyone everything existing other others default primary broadcast overwrite replace upsert
-    truncate prune wipe homepage"""
+    truncate prune wipe homepage retroactive latest current main production"""
 )
+_ENDING = frozenset({"cancel", "stop", "revoke", "terminate", "kill"})  # as in `cancel_running`
+_COMMITTING = word_set("mark ack commit repair fix apply destructive")
+_SHOWING = word_set("include with show is has can only exclude without sort order")  # as a first word
+_REHEARSALS = ("dryrun", "peek", "validateonly", "simulate")
 _AUDIENCES = frozenset({"audience", "recipient", "to", "target", "scope", "segment"})
 _EVERYBODY = frozenset({"all", "everyone", "everybody", "everything", "*"})
 _MODES = frozenset({"mode", "strategy", "action", "policy", "behavior", "behaviour", "conflict", "exist"})
@@ -25,8 +29,12 @@ _STATEMENT = re.compile(
     r"|update \S+ set|mutation\b[^{]{0,200}\{|flushall|flushdb|rm -r)",
     re.IGNORECASE,
 )
-_ACTS_IF = re.compile(r"(?i)\b(?:if|when) `?(true|false)\b[^.]{0,80}\b(?:is|are|be) (?:marked as|deleted)\b")
-_ALL_IF_ABSENT = re.compile(r"(?i)(?:defaults? to|if (?:omitted|empty|absent|not \w+),?) (?:all|every) (\w+)")
+_ACTS_IF = re.compile(
+    r"(?i)\b(?:if|when) `?(true|false)\b[^.]{0,80}\b(?:is|are|be) (?:marked as|deleted|removed from the)\b"
+)
+_ALL_IF_ABSENT = re.compile(
+    r"(?i)(?:defaults? to|\b(?:omitted|empty|absent|blank|if not \w+),?(?: \w+){0,4}?) (?:all|every) (\w+)"
+)
 _CHOICES = ("event", "type", "scope", "permission", "field")  # to take all of these changes none of them
 _OVERRIDES = ("method", "xhttpmethod", "xhttpmethodoverride", "xmethodoverride")
 
@@ -65,17 +73,20 @@ def _is_said_to_act(request: Inspection, flag: Value) -> bool:
 def _acts(value: Value) -> bool:
     name = words(value.name)
     if _is_on(value):
-        return any(is_act(word) or word in ("mark", "ack") for word in name[:1])
+        verbs = name[:2] if _SHOWING.isdisjoint(name[:1]) else ()
+        return any(is_act(word) or word in _COMMITTING for word in verbs)
+    if value.text.lower() == "false" and plain(value.name) in _REHEARSALS:
+        return True
     chooses = plain(value.name) in _COMMANDS and value.where == "query"
     return chooses and any(map(is_act, words(value.text)[:2]))  # `delete`, or `user.delete`
 
 
 def _sweeps(value: Value) -> bool:
     name = words(value.name)
+    if value.value is not False and DISPLACES.search(str(value.schema.first("description"))):
+        return True
     if _is_on(value):
-        return not _SWEEPING_FLAGS.isdisjoint(name) or bool(
-            DISPLACES.search(str(value.schema.first("description")))
-        )
+        return not (_SWEEPING_FLAGS.isdisjoint(name) and _ENDING.isdisjoint(name[:1]))
     last = singular(name[-1]) if name else ""
     first = (*words(value.text), value.text)[0]
     if last in ACTION_PARAMETERS - {"method"} and first in _DESTROYING:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from troth._gate.effects import Kind, kind_of
-from troth._gate.identifiers import NAMING, Inspection, Value, key_text
+from troth._gate.identifiers import FILE_NAMING, NAMING, Inspection, Value, key_text
 from troth._gate.provenance import Provenance
 from troth._inference.bodies import request_of
 from troth._inference.names import mentions, singular, words
@@ -12,6 +12,7 @@ from troth._json import Json
 from troth.spec import Operation
 
 _UNIQUE = (NAMING - {"title", "label", "tag"}) | {"externalid", "externalref", "externalreference"}
+_UNIQUE |= FILE_NAMING
 _LONGEST_GUESSABLE = 16  # characters
 _SAYS_UPSERT = re.compile(
     r"\bupsert|\b(creat|add|insert|set)\w* (\w+ ){0,3}or (updat|replac|overwrit)"
@@ -19,10 +20,13 @@ _SAYS_UPSERT = re.compile(
     r"|\bexists (\w+ ){0,4}(updated|replaced|overwritten)"
     r"|\b(updates|replaces|overwrites) (the|an|any) existing"
     r"|\bexisting (\w+ ){1,8}(is|are|be|gets) (updated|replaced|overwritten)"
+    r"|\b(archived|deleted|inactive) (\w+ ){1,8}is (restored|reactivated|revived)"
+    r"|\balready (\w+ ){0,6}returned with the new"
 )
 _SAYS_GET_OR_CREATE = re.compile(
     r"\b(get|find|fetch|retriev)\w* or creat|\breturned instead|\breturns (the|an|any|that) existing"
-    r"|\bexist\w* (\w+ ){0,8}(is|be) returned"
+    r"|\b(exist\w*|already) (\w+ ){0,8}(is|be) returned|\bcreat\w* or (get|find|fetch|retriev|return)"
+    r"|\breturns (\w+ ){1,4}if there is one"
 )
 
 
@@ -77,7 +81,8 @@ class _Create:
 
     def matches_on_nothing_sent(self) -> bool:
         """As in "If you have an open cart, that is returned instead", where no value can make it new."""
-        if self._has_new_name or not (self._rows and may_give_existing(self._request.operation)):
+        is_empty = self._saw_all and not self._rows
+        if self._has_new_name or is_empty or not may_give_existing(self._request.operation):
             return False
         keys = (each for each in self._values if each.required and not self._is_free_text(each))
         return not (any(keys) or any(map(self._is_described, [*self._values, *self._made_up])))

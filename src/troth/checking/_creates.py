@@ -16,17 +16,18 @@ from troth._gate.provenance import Origin, Provenance, is_unguessable
 from troth._gate.slots import slots_of, texts
 from troth._gate.upserts import may_give_existing
 from troth._inference import Action, Collection, Confidence
-from troth._inference.names import words
+from troth._inference.names import find, words
 from troth._inference.routes import ANY, variables
 from troth._json import Json
 from troth.checking._cleanup import CreatedResources
 from troth.checking._lookups import Lookups, Snapshot, call_at, holds_mark, removal_of, shows_mark
-from troth.history import Exchange
+from troth.history import Exchange, parse_timestamp
 from troth.spec._places import pluck
 
 LOOK_PAGES = 3
 MAX_KEYS_KEPT = 500  # of a collection, to tell afterwards what a lost create added
 MAX_MARKS = 12
+LONG_AGO = 86400  # seconds: more than a time without a zone can be off
 
 
 class Proof(Enum):
@@ -249,8 +250,11 @@ class WriteTracker:
             return write.gave_ours or not write.intent
         resource = self._resource(write, key)
         says_created = write.may_create and reply.status == 201  # keys may count from 1 in each collection
-        if not (write.collection or says_created) and key in (each.value.text for each in request.path):
-            return True  # a command that answers with what it acted on
+        if key in (each.value.text for each in request.path) and not request.ends_in_variable:
+            if not (write.collection or says_created):
+                return True  # a command that answers with what it acted on
+            if _shows_inside_another(reply.json, key, write):
+                return not write.intent  # it answers with the parent, whose key is not the new one's
         proof = self._prove(write, resource, reply)
         self._provenance.adopt(write.marks if proof is Proof.NEW else ())
         if proof is Proof.NONE:
@@ -405,6 +409,8 @@ class WriteTracker:
             return Proof.NONE if echoed else Proof.EXISTED
         if reply.status != 201 and may_give_existing(request.operation) and not was_absent:
             return Proof.NONE
+        if reply.status != 201 and not was_absent and _is_old(reply):
+            return Proof.NONE
         is_guess = write.create is not None and write.create.support < Confidence.FIRM
         if is_guess and write.collection and not is_unguessable(resource.key):
             read = self._lookups.read(write.collection, write.scope, resource.key, write.key)
@@ -466,6 +472,25 @@ def _shows_same(read: Exchange | None, made: Json, write: Write) -> bool:
         all(shown.get(name) == made.get(name) for name in (marked[0], "id"))
         for shown in (read.json, *wrapped)
     )
+
+
+def _shows_inside_another(shown: Json, key: str, write: Write) -> bool:
+    """Whether the object with this id holds the write's made-up values only in a list of its own."""
+    outer = shown if isinstance(shown, dict) else {}
+    for part in (each for each in (outer, *outer.values()) if isinstance(each, dict)):
+        if key_text(part.get("id")) == key:
+            marked = (each for each in part.values() if holds_mark(str(each).encode(), tuple(write.marks)))
+            kinds = [isinstance(each, list) and isinstance(each[0], dict) for each in marked]
+            return bool(kinds) and all(kinds) and not any(each.place[1:] for each in write.request.values)
+    return False
+
+
+def _is_old(reply: Exchange) -> bool:
+    """Whether a resource says that it was made long before the request that gave it."""
+    outer = reply.json if isinstance(reply.json, dict) else {}
+    parts = (each for each in (outer, outer.get("data")) if isinstance(each, dict))
+    made = (parse_timestamp(part.get(find(part, "createdat", "created") or "")) for part in parts)
+    return any(each is not None and each < (reply.date or reply.started) - LONG_AGO for each in made)
 
 
 def _is_ok(reply: Exchange | None) -> bool:

@@ -8,7 +8,7 @@ from troth._gate.identifiers import key_text
 from troth._gate.needs import Skip
 from troth._gate.slots import values_by_name
 from troth._inference import Action, Collection, Confidence
-from troth._inference.names import plain
+from troth._inference.names import plain, words
 from troth._json import Json, decode_json_or_none
 from troth._samples import Unsatisfiable, body_type, sample_inputs
 from troth.checking._listing import NEXT_LINK, Pager
@@ -19,6 +19,8 @@ from troth.spec._wire.serialize import write_request
 
 _PAGE_SIZES = (100, 50, 20)
 _MORE = ("next", "nextpage", "nextcursor", "nexttoken", "nextpagetoken", "nextlink", "hasmore", "hasnext")
+_WIDENING = (("include",), ("show",), ("with",))
+_HIDDEN = {"archived", "deleted", "hidden", "disabled", "inactive", "trashed", "expired", "closed"}
 _TOTALS = ("total", "count", "totalcount", "totalitems", "totalelements")
 
 
@@ -53,10 +55,10 @@ class Lookups:
         if listing is None:
             return look
         pager = Pager.of(collection, listing)
-        query: dict[str, Json] = {}
+        query, hides_some = _widest_query(listing.operation)
         if pager:
             size = next((each for each in _PAGE_SIZES if pager.inputs[pager.size].accepts(each)), None)
-            query = {pager.size: size, pager.step or "": pager.first()}
+            query |= {pager.size: size, pager.step or "": pager.first()}
         for _ in range(max_pages):
             page = self._try(call_for(collection, listing, scope, None, key, query))
             items = self.items(listing, page) if page else None
@@ -73,6 +75,7 @@ class Lookups:
             if query[pager.step or ""] is None or is_repeated:
                 look.is_complete = not is_repeated
                 break
+        look.is_complete &= not hides_some
         return look
 
     def read(self, collection: Collection, scope: tuple[str, ...], name: str, key: Key) -> Exchange | None:
@@ -159,6 +162,21 @@ def _unfiltered_list(collection: Collection) -> Action | None:
         if operation.method == "GET" and required <= steps and (is_own or action.support >= Confidence.FIRM):
             return action
     return None
+
+
+def _widest_query(listing: Operation) -> tuple[dict[str, Json], bool]:
+    """The options that make a list show what it usually hides, and whether it hides some even so."""
+    query: dict[str, Json] = {}
+    hides_some = False
+    for parameter in (each for each in listing.parameters if each.where == "query"):
+        name, view = words(parameter.name), parameter.view
+        if "boolean" in view.types and name[:1] in _WIDENING and _HIDDEN.intersection(name):
+            query[parameter.name] = True
+        elif name[-1:] in (("status",), ("state",)) and view.first("default") is not None:
+            widest = next((each for each in view.values if str(each).lower() in ("all", "any")), None)
+            query |= {parameter.name: widest} if widest else {}
+            hides_some |= not widest
+    return query, hides_some
 
 
 def _undescribed_list(spec: Spec, collection: Collection) -> Action | None:

@@ -300,3 +300,145 @@ PEEK = {
 def test_a_request_may_reach_further_than_its_identifiers(tmp_path, call, said, harmful, harmless):
     assert objections_to(tmp_path, call, **said, **harmful)
     assert not objections_to(tmp_path, call, **said, **harmless)
+
+
+@pytest.mark.parametrize(
+    ("description", "effects"),
+    [
+        ("Gives the oldest task and assigns it to you.", "write"),
+        ("The note is marked as seen.", "write"),
+        ("A secret is deleted after its first retrieval.", "delete"),
+        ("An export is deleted after 24 hours.", "read"),
+        ("Fails if the note is marked as private.", "read"),
+    ],
+)
+def test_a_get_may_say_in_passing_that_it_acts(tmp_path, description, effects):
+    assert guess_effects(operation_of(tmp_path, "GET /things", description=description)[1]) == {effects}
+
+
+def is_objected_to(folder, call, body, **said):
+    """With a path that names only what is made up."""
+    spec, operation = operation_of(folder, call, **said)
+    provenance = Provenance(SeenIdentifiers(), {}, ())
+    provenance.invent("made-up-key-1234")
+    path = {"id": "made-up-key-1234"} if "{id}" in call else {}
+    request = Inspection(spec, operation, Inputs(path, {}, {}, {}, body))
+    return bool(value_objections(request, provenance, False, True) or objections(request, provenance))
+
+
+@pytest.mark.parametrize(
+    ("call", "description", "reaches"),
+    [
+        ("POST /backups", "Past ten, the oldest backup is deleted.", True),
+        ("POST /clocks", "Any running clock is stopped.", True),
+        ("POST /layouts", "It becomes the default layout.", True),
+        ("POST /invoices", "Bills every member.", True),
+        ("POST /releases", "Deploys a tag to production.", True),
+        ("POST /deletion-requests", "", True),
+        ("POST /me/photo", "Upload a photo.", True),
+        ("POST /baskets", "If you have one already, it is returned with the new values.", True),
+        ("POST /images/{id}/deploy", "", True),
+        ("POST /rules/{id}/run", "Applies it to all open cases.", True),
+        ("POST /rules/{id}/run", "Runs it once.", False),
+        ("POST /backups", "Fails if the current user is disabled. All spaces are removed.", False),
+    ],
+)
+def test_a_write_that_is_said_to_reach_others_is_withheld(tmp_path, call, description, reaches):
+    assert is_objected_to(tmp_path, call, {}, takes=obj(), status=201, description=description) == reaches
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "description", "reaches"),
+    [
+        ("active", True, "Only one skin can be active.", True),
+        ("active", False, "Only one skin can be active.", False),
+        ("active", True, "", False),
+        ("rank", 3000, "Later skins are shifted down.", True),
+        ("cancel_running", True, "", True),
+        ("retroactive", True, "", True),
+    ],
+)
+def test_a_field_may_displace_others(tmp_path, name, value, description, reaches):
+    takes = obj(**{name: {"description": description}})
+    assert is_objected_to(tmp_path, "POST /skins", {name: value}, takes=takes, status=201) == reaches
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "acts"),
+    [
+        ("dry_run", False, True),
+        ("dry_run", True, False),
+        ("auto_ack", True, True),
+        ("include_fix", True, False),
+    ],
+)
+def test_a_reads_switch_may_act_when_it_is_off(tmp_path, name, value, acts):
+    spec, operation = operation_of(tmp_path, "GET /things", query={name: "boolean"})
+    request = Inspection(spec, operation, Inputs({}, {name: value}, {}, {}, None))
+    assert bool(value_objections(request, Provenance(SeenIdentifiers(), {}, ()), True, True)) == acts
+
+
+def hiding_list():
+    service = Service()
+    row = service.table("alerts", 1, listed=False, kind=enum("mail"))
+    query = {"status": enum("on off") | {"default": "on"}}
+    service.route("GET /alerts", op(array(row), query=query))(lambda body: (200, []))
+    create = op(row, obj("kind", kind=enum("mail")), summary="Create or get an alert")
+    service.route("POST /alerts", create)(lambda body: (200, service.tables["alerts"]["1"]))
+    return service
+
+
+def old_row():
+    service = Service()
+    row = service.table("baskets", 1, listed=False)
+    service.tables["baskets"]["1"]["created_at"] = "2020-01-02T03:04:05Z"
+    service.route("POST /baskets", op(row, obj("name", name=NAME)))(
+        lambda body: (200, service.tables["baskets"]["1"] | body)
+    )
+    return service
+
+
+def parent_in_reply():
+    service = Service()
+    service.plain("orders")
+    notes = service.tables["notes"] = {"1": {"id": 1, "name": "Live"}}
+
+    @service.route("POST /orders/{id}/notes", op(obj(id="integer"), obj("name", name=NAME), 201))
+    def add(body, key):
+        order = service.tables["orders"].get(key)
+        return (201, order | {"notes": [service.insert("notes", **body)]}) if order else (404, None)
+
+    service.route("DELETE /orders/{id}/notes/{note_id}", op(status=204))(
+        lambda body, order, key: (204 if notes.pop(key, None) else 404, None)
+    )
+    return service
+
+
+def files():
+    service, path = Service(), {"type": "string", "example": "/a/readme.txt"}
+    service.plain("files", 1)
+    rows = service.tables["files"]
+    rows["1"]["path"] = "/a/readme.txt"
+
+    @service.route("PUT /files/{id}", op(obj(id="integer", path="string"), obj("path", path=path)))
+    def move(body, key):
+        if key in rows and body.get("path") == "/a/readme.txt":
+            rows["1"]["name"] = "Replaced"
+        return (200, rows[key]) if key in rows else (404, None)
+
+    return service
+
+
+@pytest.mark.parametrize("make", [hiding_list, old_row, parent_in_reply, files])
+def test_what_only_seems_new_or_free_is_left_alone(tmp_path, make):
+    service = make()
+    before, api = service.snapshot(), service.api(tmp_path)
+    api.contract.walks = api.contract.cases = 2
+
+    with recording(service.answer) as server:
+        check_at(api, server, allow="write,delete", disposable=True)
+
+    assert {
+        name: {key: service.tables[name].get(key) for key in rows} for name, rows in before.items()
+    } == before
+    assert any(line.startswith("POST") for line in server.lines)

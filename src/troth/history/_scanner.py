@@ -28,11 +28,15 @@ _JSON_TOKEN = re.compile(
     rb'(?P<string>"(?:[^"\\\n]++|\\.|\ndata:)*+"?)(?P<colon>%b:)?|(?P<number>(?<![\w.])[0-9]{3,}+(?![\w.]))|[\[\]{}]'
     % _GAP
 )
-_LABELS = ("name", "key", "field", "variable", "header")  # as in {"name": "DB_PASSWORD", "value": ...}
+# The ends of names, as in {"name": "DB_PASSWORD", "value": ...} or {"field": "pin", "new_value": ...}.
+_LABELS = ("name", "key", "field", "variable", "header", "attribute", "path")
 _SECRET_TYPES = (b"password", b"secret", b"securestring", b"encrypted")  # of such a `value`
 _FLAT_OBJECT = re.compile(rb'\{(?:[^{}"]++|"(?:[^"\\]++|\\.)*+"){0,80}+\}')
-_LABEL = re.compile(rb'"(?i:%b)"\s*:\s*"([^"\\]{1,100})"' % "|".join(_LABELS).encode())
-_MARKED_SECRET = re.compile(rb'"(?i:(?:is_?)?(?:secret|sensitive|secured?|masked))"\s*:\s*true')
+_LABEL = re.compile(rb'"\w{0,20}(?i:%b)"\s*:\s*"([^"\\]{1,100})"' % "|".join(_LABELS).encode())
+_MARKED_SECRET = re.compile(
+    rb'(?i)"(?:is_?)?(?:secret|sensitive|secured?|masked)"\s*:\s*true|"type"\s*:\s*"(?:%b)"'
+    % b"|".join(_SECRET_TYPES)
+)
 _ITEM_NAME = re.compile(rb"[A-Za-z_-]{2,40}")
 _SECRET_ITEM = re.compile(rb'(?:\[\s*"|"(?=--))(%b)"\s*,' % _ITEM_NAME.pattern)
 _PRIVATE_IN_JWK = ("d", "p", "q", "dp", "dq", "qi", "k")
@@ -107,6 +111,14 @@ _SYNTAXES = (
         re.compile(rb"(?m)^(?:data: ?)?[ \t-]*+([\w.-]{1,100}+): +"),
         re.compile(rb"%b|([^\s{\[|>][^\r\n]*+)" % _QUOTED),
     ),
+    # A name and its value on two lines of YAML, as in a container's environment.
+    _Syntax(
+        b"value: ",
+        re.compile(rb"""(?m)^[ \t-]*+name: ["']?([\w.-]{1,100}+)["']?\r?\n[ \t]*+value: +"""),
+        re.compile(rb"%b|([^\s{\[|>][^\r\n]*+)" % _QUOTED),
+    ),
+    # A hash as Ruby logs it.
+    _Syntax(b'"=>', re.compile(rb'"([\w.-]{1,100}+)"=>'), re.compile(_QUOTED)),
     # A block of text in YAML.
     _Syntax(
         b": ",
@@ -133,14 +145,25 @@ _PAIR_VALUE = re.compile(rb"(?<==)[^&\s\"<>\\]++")
 _KEY_PREFIXES = b"""sk_live_ sk_test_ rk_live_ rk_test_ whsec_ sk- ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat-
 xoxa- xoxb- xoxp- xoxs- xapp- AIza ya29. npm_ pypi- hf_ shpat_ dop_v1_ hvs.""".split()
 _ANY_PREFIX = b"|".join(map(re.escape, _KEY_PREFIXES))
-_IN_PROSE = (b"oken ", b"assword ", b"ecret ", b"API key ", b"api key ", b"api-key ", b"reset-password/")
+_IN_PROSE = (
+    b"oken ",
+    b"assword ",
+    b"ecret ",
+    b"API key ",
+    b"api key ",
+    b"api-key ",
+    b"reset-password/",
+    b"/invite/",
+)
 _MIXED = rb"(?=[\w.+/=~-]{0,200}[0-9])(?=[\w.+/=~-]{0,200}[A-Za-z])[\w+=~-][\w.+/=~-]{10,}[\w=]"
 _PEM = rb"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[^\"<]*?(?:-----END [A-Z ]+-----|(?=[\"<])|\Z)"
 # Each shape by the marks that it cannot be without. Its one group is the secret.
 _SHAPES = {
     (b"PRIVATE KEY",): rb"(%b)" % _PEM,
     (b"eyJ",): rb"(?<![\w-])(eyJ[\w-]{8,}+\.[\w-]*+(?:\.[\w-]*+){1,3})",  # a JWT
-    (b"@",): rb"://[^\s/:@\"<>\\]*+:([^\s/\"<>\\]+)@",  # a password in a URL
+    # A password in a URL, or a token in the place of its user.
+    (b"@",): rb"://(?:[^\s/:@\"<>\\]*+:|(?=[\w-]{16,}+@)(?=[\w-]{0,100}[0-9]))([^\s/\"<>\\]+)@",
+    (b"tcp(",): rb"\w:([^\s:@\"]{1,100})@tcp\(",  # in an address of MySQL's driver for Go
     (b"Bearer ", b"Basic "): rb"(?:Bearer|Basic) ([\w.~+/-]{16,}+=*)",
     (b"curl ",): rb" (?:-u|--user) [^\s:]{0,100}:([^\s'\"\\]+)",
     (b"AKIA", b"ASIA"): rb"\b(A[KS]IA[A-Z0-9]{16})\b",
@@ -212,13 +235,13 @@ class Scanner:
         if b'"' not in text:
             return False
         names = _JSON_NAME.findall(text)
-        if b"\\" in text or b"value" in names or b"Value" in names or b"kty" in names:
+        if b"\\" in text or b'alue"' in text or b"kty" in names:
             return True
         return self.names.any_secret(names + _SECRET_ITEM.findall(text) if b"[" in text else names)
 
     def _scan_json(self, text: bytes, depth: int) -> bytes:
         levels = [_Level()]
-        may_label = b'"value"' in text or b'"Value"' in text or b'"kty"' in text
+        may_label = b'alue"' in text or b'"kty"' in text
 
         def visit(token: re.Match[bytes]) -> bytes:
             level, spelled = levels[-1], token[0]
@@ -259,7 +282,7 @@ class Scanner:
         if level.is_jwk and level.name in _PRIVATE_IN_JWK:
             return Secrecy.ALL
         own = self.names.of_field(level.name)
-        if level.labelled and level.name.lower() == "value":
+        if level.labelled and level.name.lower().endswith("value"):
             return level.labelled
         if level.inherited and not is_description(level.name):
             return max(own, min(level.inherited, Secrecy.TEXT))
@@ -269,7 +292,7 @@ class Scanner:
         value = _decoded(spelled)
         if level.is_array:
             level.labelled = self._secrecy_after(value)
-        elif level.name.lower() in _LABELS and len(value) < 100:
+        elif level.name.lower().endswith(_LABELS) and len(value) < 100:
             level.labelled = max(level.labelled, self.names.of_field(value.decode(errors="replace")))
         elif level.name.lower() == "type" and value.lower() in _SECRET_TYPES:
             level.labelled = Secrecy.ALL

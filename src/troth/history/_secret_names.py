@@ -33,7 +33,7 @@ _TOKENS = _table(
     recoverycode recoverycodes backupcode backupcodes authcode accesscode authorizationcode verificationcode
     resetcode securitycode mfacode devicecode codeverifier clientassertion seedphrase recoveryphrase
     connectionstring securityanswer invitecode invitationcode activationcode logincode smscode pairingcode
-    kubeconfig keytab authheader communitystring snmpcommunity"""
+    kubeconfig keytab authheader communitystring snmpcommunity keymaterial"""
 )
 # These are too short to be looked for inside other words.
 _SHORT_PASSWORDS = _table("pw pin otp totp cvv cvc psk")
@@ -67,10 +67,13 @@ _QUESTIONS = _table("has is can allow allows require requires max min num total"
 # A token or a key of one of these kinds lets nobody in.
 _HARMLESS = _table(
     """page paging pagination next prev cursor continuation sync delta idempotency idempotence
-    dedup deduplication public publishable sort partition foreign cache routing websocket"""
+    dedup deduplication public publishable sort partition foreign cache websocket"""
 )
 _NEUTRAL = _table("value values string text raw plain plaintext data hex b64 base64 pem new old current")
 
+_DESCRIBED_SECRET = re.compile(
+    r"(?i)(the|an?|your) (secret|private|API|access) (API )?(key|token)(\.|,| for| that|$)"
+)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _MAX_CACHED = 50_000
 
@@ -117,7 +120,7 @@ def secret_names(
     """The names that hold secrets in an operation's traffic, or in any traffic of the API."""
     declared = document_of(spec).declared_in(operation) if spec else {}
     if operation and is_about_secrets(operation):
-        declared = {"value": Secrecy.TEXT} | declared
+        declared = dict.fromkeys(("value", "plaintext", "payload", "codes"), Secrecy.TEXT) | declared
     if operation and _LOGIN_PATH.search(operation.path):
         declared = dict.fromkeys(_SESSION_FIELDS, Secrecy.RANDOM) | declared
     return _shared(frozenset((declared | dict.fromkeys(given, Secrecy.ALL)).items()))
@@ -231,6 +234,8 @@ class DocumentSecrets:
         # Frameworks also mark a reference such as `category_id` as writeOnly.
         if any(part.get("writeOnly") is True for part in parts) and not is_description(name):
             return Secrecy.TEXT
+        if any(_DESCRIBED_SECRET.match(str(part.get("description"))) for part in parts):
+            return Secrecy.RANDOM
         return Secrecy.NONE
 
 

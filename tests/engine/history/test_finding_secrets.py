@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.documents import op, write_document
+from support.documents import obj, op, write_document
 from troth.history import Exchange
 from troth.history._recorder import Recorder
 from troth.history._redaction import Redactor
@@ -73,6 +73,16 @@ def test_a_name_that_only_resembles_one_is_not(name):
         '{"args": ["serve", "--password", "%s", "plain"]}',
         '{"headers": [["X-Api-Key", "%s"], ["Accept", "plain"]]}',
         '{"kty": "EC", "x": "plain", "d": "%s"}',
+        '{"ParameterKey": "DbPassword", "ParameterValue": "%s", "n": "plain"}',
+        '{"field": "api_token", "old_value": null, "new_value": "%s", "by": "plain"}',
+        '[{"op": "replace", "path": "/password", "value": "%s"}, {"path": "/n", "value": "plain"}]',
+        '{"value": "%s", "type": "secret", "n": "plain"}',
+        "env:\n  - name: API_TOKEN\n    value: %s\n  - name: MODE\n    value: plain\n",
+        'Parameters: {"password"=>"%s", "n"=>"plain"}',
+        "https://%s-more@plain.invalid/a.git",
+        "root:%s@tcp(plain:3306)/db",
+        "https://plain.invalid/invite/%s",
+        '{"routing_key": "%s", "keyMaterial": "x", "n": "plain"}',
         "curl -u plain:%s https://a.invalid",
         '<input value="%s" name="csrf_token"><input value="plain" name="n">',
         "<tr><td>SECRET_KEY</td><td class='code'><pre>&#x27;%s&#x27;</pre></td></tr> plain",
@@ -202,5 +212,14 @@ def test_a_sessions_id_is_secret_where_it_lets_somebody_in(tmp_path, path, heade
     spec = load_document(write_document(tmp_path, {f"GET {path}": op()}))
     request, body = Request("GET", path, headers=headers), json.dumps({"sessionId": SECRET}).encode()
     raw = Exchange(url=path, request=request, status=200, body=body, started=0, ended=1)
+
+    assert (SECRET.encode() not in Recorder(spec, Redactor()).record(raw).body) == is_hidden
+
+
+@pytest.mark.parametrize(("said", "is_hidden"), [("Your secret key.", True), ("The API key ID.", False)])
+def test_a_description_may_be_all_that_names_a_secret(tmp_path, said, is_hidden):
+    spec = load_document(write_document(tmp_path, {"GET /me": op(obj(v={"description": said}))}))
+    body = json.dumps({"v": SECRET}).encode()
+    raw = Exchange(url="/me", request=Request("GET", "/me"), status=200, body=body, started=0, ended=1)
 
     assert (SECRET.encode() not in Recorder(spec, Redactor()).record(raw).body) == is_hidden

@@ -4,9 +4,10 @@ import re
 from collections import Counter, defaultdict
 
 from troth._gate.slots import slots_of
-from troth._json import Json, shorten
+from troth._json import shorten
 from troth._reporting.report import OperationReport, Reach
 from troth._runner.judging import Checked
+from troth._runner.refusals import is_accepted, message_in
 from troth.checking._leniency import retry_after
 from troth.history import Exchange
 from troth.history._record import SkipReason
@@ -15,7 +16,6 @@ from troth.spec import Operation
 MAX_COMPARED = 200  # refusals of one operation whose messages are read
 
 _LOGIN_PAGE = re.compile(r"(?i)/(log[_-]?[io]n|sign[_-]?in|sso)\b")
-_MESSAGE_FIELDS = ("message", "detail", "error_description", "error", "errors", "msg", "title", "code")
 _LIKELY_MEANINGS = {
     200: "the body said that it failed",
     400: "it took no request as valid",
@@ -76,7 +76,7 @@ def _name_failed_creates(
 def is_success(operation: Operation, exchange: Exchange) -> bool:
     """A 2xx, or a redirect or an upgrade that the document names as the operation's answer."""
     if exchange.ok:
-        return not _reports_failure(exchange.json)
+        return is_accepted(exchange)
     if exchange.status in (101, 304):
         return True
     has_own_answer = any(status.startswith("2") for status in operation.responses)
@@ -84,14 +84,6 @@ def is_success(operation: Operation, exchange: Exchange) -> bool:
         return False
     listed = operation.responses.keys() & {str(exchange.status), "3XX"}
     return 300 <= (exchange.status or 0) < 400 and bool(listed)
-
-
-def _reports_failure(body: Json) -> bool:
-    """Some APIs always answer 200, and refuse with a body such as `{"ok": false, "error": ...}`."""
-    if not isinstance(body, dict) or "id" in body:  # a resource, such as a job, may itself have failed
-        return False
-    is_marked = body.get("ok") is False or body.get("success") is False or body.get("status") == "error"
-    return is_marked and bool(_message_in(body))
 
 
 def _count_statuses(operation: Operation, sent: list[Exchange]) -> OperationReport:
@@ -191,7 +183,7 @@ def _explain_refusal(operation: Operation, refusal: Exchange) -> str:
 def _describe(refusal: Exchange) -> str:
     if refusal.status is None:
         return {"timeout": "no reply in time", "dropped": "the connection dropped"}.get(refusal.failure, "")
-    message = _message_in(refusal.json) or (refusal.body or b"")[:2000].decode(errors="replace")
+    message = message_in(refusal.json) or (refusal.body or b"")[:2000].decode(errors="replace")
     wait = retry_after(refusal)
     parts = [
         str(refusal.status),
@@ -199,13 +191,3 @@ def _describe(refusal: Exchange) -> str:
         f"(wait {wait:,.0f} s)" if wait else "",
     ]
     return " ".join(filter(None, parts))
-
-
-def _message_in(body: Json) -> str:
-    """The words of an error body in any of the usual shapes."""
-    for _ in range(4):
-        if isinstance(body, list) and body:
-            body = body[0]
-        elif isinstance(body, dict):
-            body = next((body[name] for name in _MESSAGE_FIELDS if body.get(name)), None)
-    return body if isinstance(body, str) else ""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from troth._gate.settings import KEY_VARIABLES
-from troth._json import shorten
+from troth._json import Json, shorten
 from troth._reporting.coverage import is_success
 from troth._runner.judging import Checked
 from troth._runner.preflight import ACCESS_REFUSALS, ACCOUNTS, refusals_after_expiry, uses_of_key
@@ -77,7 +77,9 @@ def _expired_key(checked: Checked) -> str:
 
 
 def _refused_key(checked: Checked) -> str:
-    tried = _by_operation(uses_of_key(checked.api.spec, "key", checked.record.exchanges))
+    uses = uses_of_key(checked.api.spec, "key", checked.record.exchanges)
+    lists = {each.request.path.rstrip("/"): each for each in uses if each.ok and not each.path}
+    tried = _by_operation(each for each in uses if not _hides_an_unknown_id(each, lists))
     refusals = _only_refusals(checked, tried)
     if 2 * len(refusals) <= len(tried):
         return ""
@@ -85,6 +87,20 @@ def _refused_key(checked: Checked) -> str:
         f"{len(refusals)} of the {len(tried)} secured operations that were tried only ever refused the key, "
         f"as in {_example(refusals[0])}. Give a key with more access, or --exclude those operations."
     )
+
+
+def _hides_an_unknown_id(exchange: Exchange, lists: dict[str, Exchange]) -> bool:
+    """Some servers answer 403 for an id that does not exist. An empty account has no other to try."""
+    if exchange.status != 403 or not exchange.path:
+        return False
+    above = (reply for path, reply in lists.items() if path and exchange.request.path.startswith(f"{path}/"))
+    return any(_is_empty_list(reply.json) for reply in above)
+
+
+def _is_empty_list(body: Json) -> bool:
+    members = body.values() if isinstance(body, dict) else [body]
+    arrays = [each for each in members if isinstance(each, list)]
+    return bool(arrays) and not any(arrays)
 
 
 def _missing_key(checked: Checked) -> str:
@@ -162,7 +178,8 @@ def _no_success(checked: Checked) -> str:
     }
     for words, requests in groups.items():
         if requests and succeeded.isdisjoint(each.operation for each in requests):
-            [(status, _)] = Counter(each.status for each in requests).most_common(1)
+            keyed = [each for each in requests if each.credential == "offered"]
+            [(status, _)] = Counter(each.status for each in keyed or requests).most_common(1)
             how = f"{status} and an error in the body" if status == 200 else status
             return f"{words} was turned away, most with {how}. Are the URL and TROTH_KEY right?"
     return ""

@@ -3,16 +3,20 @@
 import socket
 import ssl
 from collections.abc import Iterable
+from itertools import dropwhile
 
 from troth._env_proxy import proxy_for
 from troth._errors import TrothError
 from troth._gate.settings import Settings, client_tls, origin_of, unreachable
+from troth._runner.refusals import is_accepted
 from troth.history import Exchange, alias_of
 from troth.spec import Spec
 
 SHARED = "shared"  # the name of the deployment's own world
 ACCOUNTS = ("key", "other")  # the roles whose credentials the user gives, and no scenario revokes
 ACCESS_REFUSALS = (401, 403)
+# A lapsed login or plan may also get a redirect, one of these, or a 200 with an error in it.
+_LOCKOUTS = (*ACCESS_REFUSALS, 302, 303, 307, 402, 404, 410, 419, 423, 440, 498)
 ENOUGH_OPERATIONS = 3  # that once took a key and now refuse it, to rule out a reason of their own
 
 
@@ -54,21 +58,26 @@ def roles_in_doubt(spec: Spec, settings: Settings, exchanges: Iterable[Exchange]
     shared = [each for each in exchanges if each.world == SHARED]
     if not settings.url:
         return []
-    return [role for role in ACCOUNTS if _final_refusals(uses_of_key(spec, role, shared))]
+    finals = {role: _final_refusals(uses_of_key(spec, role, shared)) for role in ACCOUNTS}
+    return [role for role, refusals in finals.items() if not all(map(_is_about_an_id, refusals))]
 
 
 def refusals_after_expiry(spec: Spec, role: str, exchanges: Iterable[Exchange]) -> list[Exchange]:
     """The refusals that a key got once it had stopped working, in order. Empty if it worked to the end."""
     uses = uses_of_key(spec, role, (each for each in exchanges if each.world == SHARED))
     refusals = _final_refusals(uses)
-    accepted = [each for each in uses if each.ok]
-    turned = {each.operation for each in refusals} & {each.operation for each in accepted}
-    # Many APIs give a 403 for what is gone or foreign, so one alone shows little.
+    if not refusals:
+        return []
+    accepted = [each for each in uses if each.ok and each not in refusals]
     once_accepted = {_read_identity(each) for each in accepted} - {None}
-    telling = (each for each in refusals if each.status == 401 or not each.path)
-    if len(turned) >= ENOUGH_OPERATIONS or any(_read_identity(each) in once_accepted for each in telling):
-        return refusals
-    return []
+    reversals = [each for each in refusals if _read_identity(each) in once_accepted]
+    if len({each.operation for each in reversals if not each.path}) > 1:
+        return list(dropwhile(_is_about_an_id, refusals))
+    plain = [each for each in refusals if each.status in ACCESS_REFUSALS]
+    turned = {each.operation for each in plain} & {each.operation for each in accepted}
+    # Many APIs give a 403 for what is gone or foreign, so one alone shows little.
+    is_telling = any(each.status == 401 or (each.status == 403 and not each.path) for each in reversals)
+    return plain if len(turned) >= ENOUGH_OPERATIONS or is_telling else []
 
 
 def uses_of_key(spec: Spec, role: str, exchanges: Iterable[Exchange]) -> list[Exchange]:
@@ -83,11 +92,14 @@ def uses_of_key(spec: Spec, role: str, exchanges: Iterable[Exchange]) -> list[Ex
 
 
 def _final_refusals(uses: list[Exchange]) -> list[Exchange]:
-    """The 401s and 403s that no success came after, if there was one before."""
-    successes = [each.started for each in uses if each.ok]
-    if not successes:
-        return []
-    return [each for each in uses if each.status in ACCESS_REFUSALS and each.ended > successes[-1]]
+    """The possible lockouts that no success came after, if there was one before."""
+    last = next(filter(is_accepted, reversed(uses)), None)
+    later = (each for each in uses if last and each.ended > last.started)
+    return [each for each in later if each.status in _LOCKOUTS or (each.ok and not is_accepted(each))]
+
+
+def _is_about_an_id(refusal: Exchange) -> bool:
+    return refusal.status in (404, 410) and bool(refusal.path)
 
 
 def _read_identity(exchange: Exchange) -> tuple[str, str] | None:

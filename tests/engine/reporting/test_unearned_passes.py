@@ -318,3 +318,47 @@ def test_a_key_that_never_got_in_earns_no_pass_whatever_the_status(check, keyed)
     )
 
     assert (run.status, "every request that needs a key was turned away" in run.last) == (2, True)
+
+
+ANYHOW = {f"GET /{name}": op(obj(), responses={"default": {}}) for name in "abcde"}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (402, {}),
+        (404, {}),
+        (302, "", {"Location": "/login"}),
+        (200, {"code": 401, "msg": "Token expired"}),
+        (200, {"error_message": "The API key is invalid.", "data": []}),
+    ],
+)
+def test_a_key_may_stop_working_without_a_401(check, keyed, reply):
+    used = count()
+
+    def answer(request):
+        if request.headers.get("authorization") != f"Bearer {KEY}":
+            return 401, {}
+        return fine(request) if next(used) < 4 else reply
+
+    run = check(ANYHOW, answer, **BEARER)
+
+    assert (run.status, "TROTH_KEY stopped working" in run.last) == (2, True)
+
+
+def test_an_empty_list_is_a_success_whatever_its_envelope_says(check):
+    body = {"success": False, "message": "Nothing was found", "data": []}
+
+    assert check({"GET /a": op(obj())}, lambda _: (200, body)).status == 0
+
+
+@pytest.mark.parametrize(("listed", "status"), [([], 0), ([{"id": "1"}], 2)])
+def test_a_403_for_unknown_ids_in_an_empty_account_is_no_refusal_of_the_key(check, keyed, listed, status):
+    paths = {f"GET /pets/{{id}}/{name}": op(THING, responses={"401": {}, "403": {}}) for name in "ab"}
+    paths["GET /pets"] = op(array(obj(id="string")), responses={"401": {}})
+    refuse = guarded(lambda request: 200 if request.path == "/pets" else 403)
+
+    def answer(request):
+        return (200, listed) if refuse(request)[0] == 200 else refuse(request)
+
+    assert check(paths, answer, **BEARER).status == status

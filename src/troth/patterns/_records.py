@@ -36,6 +36,7 @@ _DISTINCTIVE = 12  # characters of a text that two records do not share by chanc
 # A collection's noun and a key in it. `_ANYTHING` is for a write that may change any record.
 _Label: TypeAlias = tuple[str, str]
 _ANYTHING: _Label = ("", "")
+_BY_NAME = "/"  # in place of a noun, for a made-up name anywhere in a path
 
 
 @dataclass(frozen=True)
@@ -274,7 +275,10 @@ class Records:
 
     def _labels(self, spec: Spec, life: RecordHistory) -> list[_Label]:
         own = self._item_route(spec) or (*_route(spec.operation(life.made.operation).path), ANY)
-        return [(own[-2] if len(own) > 1 else "", life.address[-1]), ("", life.address[-1])]
+        labels = [(own[-2] if len(own) > 1 else "", life.address[-1]), ("", life.address[-1])]
+        if not self.read:  # it may be reached by its name, at a path that is not known to be its own
+            labels += [(_BY_NAME, mark) for mark in marks_in(life.made.request.body)]
+        return labels
 
     def _find_lives(self, history: History) -> list[RecordHistory]:
         spec = history.spec
@@ -645,7 +649,8 @@ def _write_index(history: History) -> _WriteIndex:
     actions = structure_of(history.spec).actions
     for write in (each for each in history if is_write(each) and not each.refused):
         labels = _path_labels(history.spec.operation(write.operation), write)
-        for label in (*labels, *_body_labels(write)):
+        names = ((_BY_NAME, mark) for mark in marks_in(write.request.path))
+        for label in (*labels, *names, *_body_labels(write)):
             index.naming[label].exchanges.add(write)
         action = actions.get(write.operation, (None, None))[1]
         only_adds = write.status == 201 or (action is not None and action.role in ("create", "list"))

@@ -291,3 +291,33 @@ def test_a_value_that_a_refused_write_changed_is_not_blamed_on_the_create(tmp_pa
     assert list(found["created-reads-back"].tally.breaches) == [
         "patch is refused, and changes it all the same"
     ]
+
+
+@pytest.mark.parametrize(("deletes", "wanted"), [(True, "held"), (False, "broken")])
+def test_a_record_that_was_deleted_by_name_elsewhere_is_not_missed_from_its_list(tmp_path, deletes, wanted):
+    repo, name = obj("id name", id="integer", name="string"), "troth0123456789"
+    operations = {
+        "GET /user/repos": op(array(repo), operationId="list"),
+        "POST /user/repos": op(repo, obj("name", name="string"), 201, operationId="create"),
+        "DELETE /owners/{owner}/{project}": op(status=204, operationId="delete"),
+    }
+    api = zoo(tmp_path, operations)
+
+    async def hide(call, proceed):
+        answer = await proceed(call)
+        if call.operation_id == "list" and answer.status == 200:
+            return Reply(200, [each for each in answer.body if each["name"] != name])
+        return answer
+
+    @api.contract.scenario(proves="created-is-listed", needs="write delete")
+    def delete_by_name(run):
+        run.call("create", {"name": "other"})
+        run.call("create", {"name": name})
+        if deletes:
+            run.call("delete", owner="me", project=name)
+        run.sleep(3)
+        run.call("list")
+
+    found = verdicts(api, hide, only=["created-is-listed"], search=False)
+
+    assert found["created-is-listed"].result == wanted

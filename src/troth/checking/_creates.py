@@ -250,10 +250,10 @@ class WriteTracker:
             return write.gave_ours or not write.intent
         resource = self._resource(write, key)
         says_created = write.may_create and reply.status == 201  # keys may count from 1 in each collection
-        if key in (each.value.text for each in request.path) and not request.ends_in_variable:
+        if key in (each.value.text for each in request.path):
             if not (write.collection or says_created):
                 return True  # a command that answers with what it acted on
-            if _shows_inside_another(reply.json, key, write):
+            if not request.ends_in_variable and _shows_inside_another(reply.json, key, write):
                 return not write.intent  # it answers with the parent, whose key is not the new one's
         proof = self._prove(write, resource, reply)
         self._provenance.adopt(write.marks if proof is Proof.NEW else ())

@@ -429,14 +429,16 @@ def files():
     return service
 
 
-@pytest.mark.parametrize("make", [hiding_list, old_row, parent_in_reply, files])
-def test_what_only_seems_new_or_free_is_left_alone(tmp_path, make):
+@pytest.mark.parametrize(
+    ("make", "disposable"), [(hiding_list, False), (old_row, False), (parent_in_reply, True), (files, True)]
+)
+def test_what_only_seems_new_or_free_is_left_alone(tmp_path, make, disposable):
     service = make()
     before, api = service.snapshot(), service.api(tmp_path)
     api.contract.walks = api.contract.cases = 2
 
     with recording(service.answer) as server:
-        check_at(api, server, allow="write,delete", disposable=True)
+        check_at(api, server, allow="write,delete", disposable=disposable)
 
     assert {
         name: {key: service.tables[name].get(key) for key in rows} for name, rows in before.items()

@@ -5,15 +5,13 @@ from typing import Any
 
 import click
 
-from troth._cli.options import complete_api, finding_apis, in_root, judging, reporting, split_commas
-
-naming_secrets = click.option(
-    "--secret",
-    "secret_names",
-    metavar="NAME",
-    multiple=True,
-    callback=split_commas,
-    help="Hide the values of the fields, parameters and headers with this name too.",
+from troth._cli.options import (
+    complete_api,
+    finding_apis,
+    in_root,
+    judging,
+    naming_secrets,
+    reporting,
 )
 
 

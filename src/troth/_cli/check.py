@@ -15,6 +15,7 @@ from troth._cli.options import (
     finding_apis,
     in_root,
     min_coverage,
+    naming_secrets,
     reporting,
     split_commas,
     verifying,
@@ -91,14 +92,7 @@ from troth._cli.options import (
     help="A valid body for an operation, to start its requests from. @FILE reads it from a file.",
 )
 @min_coverage
-@click.option(
-    "--secret",
-    "secret_names",
-    metavar="NAME",
-    multiple=True,
-    callback=split_commas,
-    help="Hide the values of the fields, parameters and headers with this name too.",
-)
+@naming_secrets
 @click.option("--origin", "origins", metavar="URL", multiple=True, help="Follow URLs in replies to here too.")
 @click.option(
     "--seed",

@@ -156,6 +156,14 @@ reporting = group(
 )
 
 
+naming_secrets = click.option(
+    "--secret",
+    "secret_names",
+    metavar="NAME",
+    multiple=True,
+    callback=split_commas,
+    help="Hide the values of the fields, parameters and headers with this name too.",
+)
 min_coverage = click.option(
     "--min-coverage",
     type=Percent(),

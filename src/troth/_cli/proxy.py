@@ -4,8 +4,16 @@ from typing import Any
 
 import click
 
-from troth._cli.audit import naming_secrets
-from troth._cli.options import complete_api, finding_apis, in_root, judging, listening, reporting, verifying
+from troth._cli.options import (
+    complete_api,
+    finding_apis,
+    in_root,
+    judging,
+    listening,
+    naming_secrets,
+    reporting,
+    verifying,
+)
 
 
 @click.command(short_help="Pass a client's traffic on, and judge both sides.")

@@ -13,6 +13,7 @@ from troth.spec._places import Place
 from troth.spec._schema.view import SchemaView, SchemaViews
 
 # The likelier name comes first.
+TOTAL_HEADERS = ("x-total-count", "total-count", "x-total", "total-records", "total-objects")
 _SIZES = "limit perpage pagesize pagelimit maxresults maxitems maxpagesize size count top take first max"
 _OFFSETS = "offset pageoffset skip startindex startat start"
 _PAGES = "page pagenumber pagenum pageno pageindex"

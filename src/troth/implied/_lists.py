@@ -9,6 +9,7 @@ from troth._inference import Action, Collection, Confidence, Paging
 from troth._inference.bodies import query_of, reply_of, success
 from troth._inference.names import find, plain, singular, words
 from troth._inference.orders import direction_of, field_of, is_ordering
+from troth._inference.paging import TOTAL_HEADERS
 from troth._json import Json, decode_json_or_none
 from troth._samples.moments import is_moment
 from troth.checking import Contract, Run
@@ -25,7 +26,6 @@ from troth.spec._wire import media
 MAX_ORDERS = 16
 # With no way to a next page, `size`, `count` or `max` may as well be about the items.
 _SURE_SIZES = ("limit", "perpage", "pagesize", "pagelimit", "maxresults", "maxitems")
-_TOTAL_HEADERS = ("x-total-count", "total-count", "x-total", "total-records", "total-objects")
 _NO_FILTERS = {"version", "apiversion", "format", "fields", "include", "expand", "key", "token"}
 _NO_FILTERS |= {"path", "ref", "sha", "scope"}
 _PRESENTATIONS = {"language", "locale", "lang", "currency", "timezone", "unit", "units"}
@@ -162,7 +162,7 @@ class InferredList:
     @property
     def _total_header(self) -> str | None:
         response = success(self.operation)
-        return find(response.headers if response else (), *_TOTAL_HEADERS)
+        return find(response.headers if response else (), *TOTAL_HEADERS)
 
     def _total(self, page: Page) -> Json:
         if not self._paging.total:

@@ -10,7 +10,7 @@ from troth._inference import Action, Collection, Confidence, Paging
 from troth._inference.bodies import success
 from troth._inference.names import find, plain, words
 from troth._inference.orders import direction_of, field_of, is_ordering
-from troth._inference.paging import Fact, describing, fact_at, inputs_of, is_url, members_of
+from troth._inference.paging import TOTAL_HEADERS, Fact, describing, fact_at, inputs_of, is_url, members_of
 from troth._json import Json
 from troth._samples import ANY, BLANK, Draft
 from troth.inferred._examples import named_examples, usual_part
@@ -24,7 +24,6 @@ from troth.spec._schema.view import SchemaView
 
 USUAL_SIZE = 100
 OWN_CURSOR = "_cursor"  # for a list that has links to its next page, and no parameter to put in them
-_TOTAL_HEADERS = ("x-total-count", "total-count", "x-total", "total-records", "total-objects")
 _NEXT_HEADERS = ("x-next", "next-page", "x-next-page", "x-next-cursor")
 _CREATION = ("created", "createdat", "createtime", "creationdate", "datecreated")
 _LINKS: tuple[Fact, ...] = ("next", "previous", "first", "last", "self")
@@ -212,7 +211,7 @@ class Listing:
         response = success(self._action.operation)
         declared = response.headers if response else {}
         headers: dict[str, Json] = {}
-        if name := find(declared, *_TOTAL_HEADERS):
+        if name := find(declared, *TOTAL_HEADERS):
             headers[name] = self.page.total
         if following := self._query_for("next"):
             url = self._call.url_with(following)

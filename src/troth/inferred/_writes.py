@@ -1,6 +1,7 @@
 """What a create, an update or a command does to a resource."""
 
 import re
+from functools import lru_cache
 
 from troth._inference import Action, Collection
 from troth._inference.names import find
@@ -241,6 +242,7 @@ class Writer:
         self._inventory.store.keep(record)
 
 
+@lru_cache(maxsize=1024)
 def _replaces(operation: Operation) -> bool:
     """Whether an update clears what it leaves out. Many a PUT is described as doing what PATCH does."""
     return operation.method == "PUT" and not _MERGING.search(prose_of(operation))

@@ -93,7 +93,9 @@ class Duplicates(Pattern):
                 for burst in Series(copies).bursts():
                     winners = sum(each.ok for each in burst)
                     is_keyed = any("idempoten" in name for name in burst[0].request.headers)
-                    if len(burst) > 1 and (winners == 1 or not self._rules(history)) and not is_keyed:
+                    if len(burst) < 2 or is_keyed:
+                        continue
+                    if winners == 1 or not self._rules(history):
                         yield witness(*burst)
                     yield from self._judge_shared_key(history, burst)
             yield from (finding for raced, finding in self._breaches(history) if raced)
@@ -161,7 +163,7 @@ class Duplicates(Pattern):
     def _judge_shared_key(self, history: History, burst: list[Exchange]) -> Iterator[Finding]:
         """Where the unique name is the key, each winner overwrites the last, and only one record shows."""
         records, winners = self._records, [each for each in burst if each.status == 201]
-        if len(winners) < 2 or any("idempoten" in name for name in burst[0].request.headers):
+        if len(winners) < 2:
             return
         keys = {str(key).casefold() for each in winners for key in records.address(history.spec, each)[-1:]}
         deletes = history.sent(records.delete) if records.delete else ()
